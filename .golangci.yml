@@ -1,0 +1,78 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - misspell
+    - nilerr
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    govet:
+      disable: [stdmethods]
+    # Imports point down only: each layer may use itself and those below it.
+    # docs/architecture.md draws the layers.
+    depguard:
+      rules:
+        vocabulary:
+          files: ["**/internal/{cursor,object,stack,demangle}/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: symbolserver/, desc: imports point down only}]
+          allow: [symbolserver/internal/object]
+        formats:
+          files: ["**/internal/{store,diskcache,index,objfile,unpack,macho,elf,breakpad,pclntab,dwarfline,cfi,mapfile}/**", "!$test"]
+          list-mode: lax
+          deny:
+            - &tables {pkg: symbolserver/internal/catalog, desc: imports point down only}
+            - &indexer {pkg: symbolserver/internal/indexer, desc: imports point down only}
+            - &cache {pkg: symbolserver/internal/unwindcache, desc: imports point down only}
+            - &symbolicate {pkg: symbolserver/internal/symbolicate, desc: imports point down only}
+            - &ingest {pkg: symbolserver/internal/ingest, desc: imports point down only}
+            - &unwind {pkg: symbolserver/internal/unwind$, desc: imports point down only}
+            - &wire {pkg: symbolserver/internal/wire, desc: imports point down only}
+            - &report {pkg: symbolserver/internal/report, desc: imports point down only}
+            - &service {pkg: symbolserver/internal/service, desc: imports point down only}
+            - &metrics {pkg: symbolserver/internal/metrics, desc: imports point down only}
+            - &api {pkg: symbolserver/internal/api, desc: imports point down only}
+            - &dropin {pkg: symbolserver/internal/dropin, desc: imports point down only}
+            - &client {pkg: symbolserver/internal/client, desc: imports point down only}
+        making-tables:
+          files: ["**/internal/{catalog,indexer}/**", "!$test"]
+          list-mode: lax
+          deny: [*cache, *symbolicate, *ingest, *unwind, *wire, *report, *service, *metrics, *api, *dropin, *client]
+        tables-in-use:
+          files: ["**/internal/unwindcache/**", "!$test"]
+          list-mode: lax
+          deny: [*symbolicate, *ingest, *unwind, *wire, *report, *service, *metrics, *api, *dropin, *client]
+        jobs:
+          files: ["**/internal/{symbolicate,ingest,unwind}/**", "!$test"]
+          list-mode: lax
+          deny: [*wire, *report, *service, *metrics, *api, *dropin, *client]
+        documents:
+          files: ["**/internal/{wire,report}/**", "!$test"]
+          list-mode: lax
+          deny: [*tables, *indexer, *cache, *symbolicate, *service, *metrics, *api, *dropin, *client]
+        assembly:
+          files: ["**/internal/{service,metrics}/**", "!$test"]
+          list-mode: lax
+          deny: [*api, *dropin, *client]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [symbolserver]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+run:
+  allow-parallel-runners: true

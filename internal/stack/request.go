@@ -1,0 +1,113 @@
+// Package stack is the vocabulary of symbolication: what is asked, what is
+// answered, and the Symbolicator that turns one into the other.
+package stack
+
+import "symbolserver/internal/object"
+
+// Request is stacks, and the modules that their frames lie in.
+type Request struct {
+	Modules []Module
+	Stacks  []Stack
+	// MatchByName lets a module with no id be matched by its name alone.
+	MatchByName bool
+}
+
+// Module is a binary as the sender knows it. Every field is optional.
+type Module struct {
+	Name           string
+	ID             object.ID
+	BadID          string // an id that could not be read; the module is then missing, and never matched by name
+	Arch           object.Arch
+	LoadAddress    object.Address
+	HasLoadAddress bool
+	Size           uint64 // 0 if unknown
+	System         bool   // it is the operating system's own
+}
+
+// Stack is frames, innermost first, or the nodes of a sampled tree in document order.
+type Stack struct {
+	Name    string
+	Frames  []Frame
+	Notes   []Note // empty, or one for each frame
+	Crashed bool
+	Tree    bool
+	End     string // why unwinding stopped, if we unwound it
+}
+
+// Note returns what the sender knew of frame i.
+func (s *Stack) Note(i int) Note {
+	if i < len(s.Notes) {
+		return s.Notes[i]
+	}
+	return Note{}
+}
+
+// Frame is one number to look up. It is small and holds no pointers, since a
+// request may have a million.
+type Frame struct {
+	Number uint64
+	Module int32 // an index into Request.Modules, or NoModule
+	Kind   NumberKind
+	Role   Role
+}
+
+// NoModule is the Module of a frame that names none. A runtime address is then
+// given to the module that was loaded there.
+const NoModule = -1
+
+// NumberKind says what a frame's number counts from.
+type NumberKind uint8
+
+// The kinds of number.
+const (
+	Offset  NumberKind = iota // the image's start
+	VMAddr                    // as linked
+	Address                   // as the CPU saw it
+	// VMAddrOrOffset is a vmaddr if it is at least the image's preferred start,
+	// and an offset otherwise, as sanitizers print for Mach-O.
+	VMAddrOrOffset
+	// FromSymbol counts from the symbol that the frame's Note.Function names,
+	// as glibc's backtraces do.
+	FromSymbol
+)
+
+// Role says whether a frame points after a call, and so is looked up one byte earlier.
+type Role uint8
+
+// The roles of a frame.
+const (
+	Exact  Role = iota
+	Return      // a return address
+	// Caller is a return address, unless the frame before it in the stack is a
+	// signal trampoline: it is then the instruction that was interrupted.
+	Caller
+)
+
+// Note is what came with a frame besides its number.
+type Note struct {
+	Function string // the sender's name for it, kept where we have none
+	Trust    string // how the unwinder found it
+	Depth    int    // in a sampled tree, from 0
+	Samples  int    // in a sampled tree
+}
+
+// ReturnAddresses says which frames of a stack point after a call.
+type ReturnAddresses string
+
+// The values of return_addresses. The empty one leaves it to the format.
+const (
+	Callers   ReturnAddresses = "callers"
+	AllFrames ReturnAddresses = "all"
+	NoFrames  ReturnAddresses = "none"
+)
+
+// Role returns the role of the frame at position i of its stack.
+func (r ReturnAddresses) Role(i int) Role {
+	switch {
+	case r == AllFrames:
+		return Return
+	case r == NoFrames || i == 0:
+		return Exact
+	}
+	return Caller
+}
