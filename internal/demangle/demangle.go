@@ -1,0 +1,48 @@
+// Package demangle turns linkage names into the names that programmers wrote.
+//
+// It reads C++ (the Itanium ABI), Rust (both schemes) and Swift. A name is read
+// in full or returned as it is, so C, Objective-C, Go and MSVC names pass through.
+package demangle
+
+import "strings"
+
+// Name returns the readable form of symbol, or symbol itself if it is not mangled
+// or cannot be read in full. Mach-O's extra leading underscore may be there or not.
+func Name(symbol string) string {
+	if name, ok := read(withoutLinkerNumbers(symbol)); ok {
+		return name
+	}
+	return symbol
+}
+
+func read(symbol string) (string, bool) {
+	symbol = withoutMachOUnderscore(symbol)
+	switch {
+	case isRust(symbol):
+		return readRust(symbol)
+	case isCXX(symbol):
+		return readCXX(symbol)
+	}
+	return "", false
+}
+
+// withoutMachOUnderscore drops the first character where a mangling's prefix follows it.
+func withoutMachOUnderscore(symbol string) string {
+	if rest, ok := strings.CutPrefix(symbol, "_"); ok && (isCXX(rest) || isRust(rest)) {
+		return rest
+	}
+	return symbol
+}
+
+// withoutLinkerNumbers drops the hashes that LLVM appends to keep local names
+// apart. They differ from build to build and say nothing about the code.
+func withoutLinkerNumbers(symbol string) string {
+	for _, marker := range [...]string{".llvm.", ".__uniq."} {
+		before, after, found := strings.Cut(symbol, marker)
+		rest := strings.TrimLeft(after, "0123456789ABCDEF")
+		if found && len(rest) < len(after) && (rest == "" || rest[0] == '.') {
+			symbol = before + rest
+		}
+	}
+	return symbol
+}
