@@ -1,0 +1,147 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"symbolserver/internal/tempfile"
+)
+
+func (f *folder) partial() string { return filepath.Join(f.root, partialFolder) }
+
+func (f *folder) cleanLeftovers() { tempfile.Clean(f.partial()) }
+
+func (f *folder) Put(ctx context.Context, key string, body io.ReaderAt, size int64, condition Condition) (Info, error) {
+	path, err := f.Path(key)
+	if err != nil {
+		return Info{}, err
+	}
+	f.cleanLeftovers()
+	temp, err := tempfile.Create(f.partial())
+	if err != nil {
+		return Info{}, err
+	}
+	defer tempfile.Discard(temp) //nolint:errcheck // it was synced, or is not wanted
+	if err := copyAll(ctx, temp, body, size); err != nil {
+		return Info{}, fmt.Errorf("writing %s: %w", path, err)
+	}
+	if err := temp.Sync(); err != nil {
+		return Info{}, err
+	}
+	var info Info
+	err = f.exclusively(func() (err error) {
+		info, err = f.publish(ctx, temp.Name(), key, condition)
+		return err
+	})
+	if err != nil {
+		return Info{}, err
+	}
+	return info, f.syncFolders(path)
+}
+
+// publish gives a finished file its key.
+func (f *folder) publish(ctx context.Context, temp, key string, condition Condition) (Info, error) {
+	path := filepath.Join(f.root, key)
+	old, err := f.Stat(ctx, key)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return Info{}, err
+	}
+	if condition.Absent && err == nil || condition.Version != "" && condition.Version != old.Version {
+		return Info{}, fmt.Errorf("%s: %w", path, ErrPrecondition)
+	}
+	if err := stampAfter(temp, old.Modified); err != nil {
+		return Info{}, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return Info{}, err
+	}
+	if err := os.Rename(temp, path); err != nil {
+		return Info{}, err
+	}
+	return f.Stat(context.WithoutCancel(ctx), key)
+}
+
+// stampAfter sets a file's time to now, and later than old however coarse the
+// file system's clock is, so that a new object never has the last one's version.
+func stampAfter(path string, old time.Time) error {
+	stamp := time.Now()
+	for step := time.Microsecond; step < time.Minute; step *= 10 {
+		if err := os.Chtimes(path, stamp, stamp); err != nil {
+			return err
+		}
+		if stat, err := os.Stat(path); err != nil || stat.ModTime().After(old) {
+			return err
+		}
+		stamp = old.Add(step)
+	}
+	return nil
+}
+
+func (f *folder) Delete(ctx context.Context, key string) error {
+	if _, err := f.Stat(ctx, key); err != nil {
+		if errors.Is(err, ErrNotFound) {
+			return nil
+		}
+		return err
+	}
+	path := filepath.Join(f.root, key)
+	err := f.exclusively(func() error {
+		if err := f.fault(os.Remove(path)); err != nil {
+			return err
+		}
+		for dir := filepath.Dir(path); dir != f.root && syscall.Rmdir(dir) == nil; {
+			dir = filepath.Dir(dir)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return f.syncFolders(path)
+}
+
+// exclusively runs change while no other writer, in any process, changes a name.
+func (f *folder) exclusively(change func() error) error {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	root, err := os.Open(f.root)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := tempfile.Lock(root); err != nil {
+		return err
+	}
+	return change()
+}
+
+// syncFolders makes the folders that lead to path durable. Any of them may be
+// another writer's, made and not yet synced.
+func (f *folder) syncFolders(path string) error {
+	for path != f.root {
+		path = filepath.Dir(path)
+		if err := f.fault(syncFolder(path)); err != nil {
+			return err
+		}
+	}
+	_ = syncFolder(filepath.Dir(f.root)) // in case the root is new; its parent may not be ours to open
+	return nil
+}
+
+func syncFolder(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil // some network file systems cannot, and need not
+}

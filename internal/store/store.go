@@ -1,0 +1,77 @@
+// Package store keeps bytes by key in a folder, an S3 bucket or, read-only,
+// behind an HTTP server.
+//
+// "Not there" and "could not look" are different answers: only ErrNotFound
+// means the first. Bytes come back as they were stored, whatever their
+// Content-Encoding. Transfers time out on a stall, never on their total time.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"strings"
+	"time"
+)
+
+// The errors that are answers. Any other means that the store could not be asked.
+var (
+	ErrNotFound     = errors.New("not found")
+	ErrPrecondition = errors.New("another writer changed it")
+	ErrReadOnly     = errors.New("the store is read-only")
+)
+
+// Info describes one version of an object.
+type Info struct {
+	Key      string
+	Size     int64
+	Version  string // the ETag, or the size and time; the same from every method
+	Modified time.Time
+}
+
+// Condition makes a write fail with ErrPrecondition unless it holds. The zero Condition always holds.
+type Condition struct {
+	Absent  bool   // there is no such object
+	Version string // the object has this version
+}
+
+// Reader reads one version of an object: if that is replaced meanwhile, reads
+// give the old bytes or fail. ReadAt may be called concurrently.
+type Reader interface {
+	io.ReadSeekCloser
+	io.ReaderAt
+}
+
+// Store is a set of objects. A key is a clean, relative, slash-separated path.
+type Store interface {
+	// Stat describes an object.
+	Stat(ctx context.Context, key string) (Info, error)
+	// Open reads an object, fetching only what is asked for. ctx covers the reads too.
+	Open(ctx context.Context, key string) (Reader, Info, error)
+	// Download copies a whole object, or fails.
+	Download(ctx context.Context, key string, to io.WriterAt) (Info, error)
+	// Put stores an object atomically. It is durable when Put returns.
+	Put(ctx context.Context, key string, body io.ReaderAt, size int64, condition Condition) (Info, error)
+	// Delete removes an object, if there is one.
+	Delete(ctx context.Context, key string) error
+	// List yields, in key order, the objects whose keys begin with prefix and come after startAfter.
+	List(ctx context.Context, prefix, startAfter string) iter.Seq2[Info, error]
+	// String names the store, without secrets.
+	String() string
+}
+
+// Local is a store whose objects are files, which can be mapped where they are.
+type Local interface {
+	// Path returns where the object is, or would be.
+	Path(key string) (string, error)
+}
+
+func checkKey(key string) error {
+	if !fs.ValidPath(key) || key == "." || strings.ContainsRune(key, 0) {
+		return fmt.Errorf("%.200q is not a valid key", key)
+	}
+	return nil
+}
