@@ -4,7 +4,8 @@ package object
 // or a stripped Go binary.
 type UnitSource interface {
 	// Units passes each unit to use, in the same order every time, and returns
-	// sentences that say what was skipped. A unit may be reused once use returns.
+	// sentences that say what was skipped. A unit may be reused once use returns,
+	// but its strings must stay valid.
 	Units(use func(*Unit)) (warnings []string)
 }
 
@@ -16,6 +17,7 @@ type Unit struct {
 	Routines  []Routine
 	Calls     []Call
 	Functions []Function
+	Variables []Variable
 }
 
 // File is a source file.
@@ -49,14 +51,14 @@ type Call struct {
 // Function is one contiguous part of a compiled function.
 type Function struct {
 	Range
-	Routine uint32
+	Routine uint32 // 0 for lines that no function claims: the symbol table names those
 	Entry   VMAddr // where the function is entered, if the file says; it may be in another part
 	Folded  bool   // the file says that several functions share this code
 	// Lines are sorted by address. Each holds until the next, and the first may
 	// start before the function. A line with no file marks a gap.
 	Lines []Line
 	// Inlines are in any order, and may reach outside this part. Where they
-	// overlap, the deepest call wins.
+	// overlap, the latest Call wins, which is the deepest when they nest.
 	Inlines []Inline
 }
 
@@ -72,7 +74,14 @@ type Inline struct {
 	Call uint32
 }
 
+// Variable says where the data at an address was declared.
+type Variable struct {
+	Addr VMAddr
+	Position
+}
+
 // Reset empties the unit and keeps its memory.
 func (u *Unit) Reset() {
 	u.Files, u.Routines, u.Calls, u.Functions = u.Files[:0], u.Routines[:0], u.Calls[:0], u.Functions[:0]
+	u.Variables = u.Variables[:0]
 }

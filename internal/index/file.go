@@ -1,0 +1,97 @@
+package index
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"sync/atomic"
+
+	"symbolserver/internal/cursor"
+)
+
+// file is an open index of either kind. Like a cursor, it keeps its failure:
+// damaged rows read as zeros, and a lookup checks err once, at its end.
+type file struct {
+	body      []byte // all that the block checksums cover
+	kind      kind
+	checksums []byte
+	verified  []atomic.Bool
+	damaged   atomic.Bool
+	tables    []table
+}
+
+// openFile opens an index that must be of kind k and have so many tables, and reads its Meta.
+func openFile(data []byte, k kind, tables int) (*file, *Meta, error) {
+	f, err := parseFile(data)
+	if err != nil {
+		return nil, nil, err
+	}
+	if f.kind != k || len(f.tables) != tables {
+		return nil, nil, fmt.Errorf("%w: it is of another kind", ErrDamaged)
+	}
+	meta, err := f.readMeta()
+	return f, meta, err
+}
+
+// Verify checks every block of an index of either kind.
+func Verify(data []byte) error {
+	f, err := parseFile(data)
+	if err != nil {
+		return err
+	}
+	f.verify(0, uint64(len(f.body)))
+	return f.err()
+}
+
+func parseFile(data []byte) (*file, error) {
+	if len(data) < headerSize+padding+trailerSize || string(data[:len(magic)]) != magic {
+		return nil, fmt.Errorf("%w: it has no header", ErrDamaged)
+	}
+	le := binary.LittleEndian
+	if version := le.Uint32(data[len(magic):]); version != Version {
+		return nil, fmt.Errorf("%w: %d, not %d", ErrVersion, version, Version)
+	}
+	trailer := uint64(len(data) - trailerSize)
+	bodySize := le.Uint64(data[trailer:])
+	if bodySize < uint64(headerSize+padding) || bodySize > trailer ||
+		crc32.Checksum(data[bodySize:trailer], castagnoli) != le.Uint32(data[trailer+8:]) {
+		return nil, fmt.Errorf("%w: its directory fails its checksum", ErrDamaged)
+	}
+
+	f := &file{body: data[:bodySize:bodySize], kind: kind(le.Uint32(data[len(magic)+4:]))}
+	c := cursor.New("directory", data[bodySize:trailer])
+	f.tables = make([]table, c.Count(uint64(c.U32()), 8+8+1))
+	for i := range f.tables {
+		f.tables[i].parse(&c, f)
+	}
+	blocks := (bodySize + blockSize - 1) / blockSize
+	f.checksums = c.Take(4 * blocks)
+	if c.Err() != nil {
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, c.Err())
+	}
+	f.verified = make([]atomic.Bool, blocks)
+	return f, nil
+}
+
+func (f *file) err() error {
+	if f.damaged.Load() {
+		return ErrDamaged
+	}
+	return nil
+}
+
+// verify checks the blocks that hold size (> 0) bytes from an offset in the body.
+func (f *file) verify(offset, size uint64) bool {
+	for block := offset >> blockShift; block <= (offset+size-1)>>blockShift; block++ {
+		if f.verified[block].Load() {
+			continue
+		}
+		data := f.body[block<<blockShift:]
+		if crc32.Checksum(data[:min(len(data), blockSize)], castagnoli) != binary.LittleEndian.Uint32(f.checksums[4*block:]) {
+			f.damaged.Store(true)
+			return false
+		}
+		f.verified[block].Store(true)
+	}
+	return true
+}

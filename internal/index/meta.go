@@ -1,0 +1,45 @@
+package index
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"symbolserver/internal/object"
+)
+
+// Meta is what an index says of its module as a whole. It is table 0 of every kind.
+type Meta struct {
+	object.Header // of the module's files together
+	Companions    []CompanionUse
+	Coverage      object.Coverage
+	// SignalTrampolines is the code that signal handlers return to.
+	SignalTrampolines []object.Range
+}
+
+// CompanionUse records a companion that the build sought, so that the index
+// can be built again when one arrives or changes.
+type CompanionUse struct {
+	object.Companion
+	Version string // empty if it was absent
+}
+
+func (w *writer) meta(meta *Meta) {
+	encoded, err := json.Marshal(meta)
+	if err != nil && w.err == nil {
+		w.err = err
+	}
+	w.blob(string(encoded))
+}
+
+func (f *file) readMeta() (*Meta, error) {
+	table := &f.tables[0]
+	encoded := table.bytes(0, table.rows)
+	if err := f.err(); err != nil {
+		return nil, err
+	}
+	meta := new(Meta)
+	if err := json.Unmarshal(encoded, meta); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return meta, nil
+}

@@ -1,0 +1,179 @@
+package index
+
+import (
+	"sync/atomic"
+
+	"symbolserver/internal/cursor"
+	"symbolserver/internal/object"
+)
+
+// Symbols is an open index of a module's functions, inlined calls and lines.
+// It is safe for concurrent use.
+type Symbols struct {
+	file *file
+	meta *Meta
+
+	parts, lines, calls, routines, files, aliases, data, strings *table
+
+	remembered []atomic.Pointer[routinePage]
+	byName     atomic.Pointer[map[string]namedCode]
+	heapBytes  atomic.Int64
+}
+
+// OpenSymbols opens an index in place. data must not change while it is in use.
+func OpenSymbols(data []byte) (*Symbols, error) {
+	f, meta, err := openFile(data, symbolsKind, symbolsTables)
+	if err != nil {
+		return nil, err
+	}
+	t := f.tables
+	s := &Symbols{
+		file: f, meta: meta,
+		parts: &t[partsTable], lines: &t[linesTable], calls: &t[callsTable], routines: &t[routinesTable],
+		files: &t[filesTable], aliases: &t[aliasesTable], data: &t[dataTable], strings: &t[stringsTable],
+	}
+	s.remembered = make([]atomic.Pointer[routinePage], s.routines.rows/routinesPerPage+1)
+	s.heapBytes.Store(int64(8*len(s.remembered) + 4*len(f.verified) + 2*int(t[0].rows)))
+	return s, nil
+}
+
+// Meta describes the module. Its strings do not alias the index.
+func (s *Symbols) Meta() *Meta { return s.meta }
+
+// HeapBytes returns the memory that the index holds besides its bytes. It grows as names are demangled.
+func (s *Symbols) HeapBytes() int64 { return s.heapBytes.Load() }
+
+// Location is what lies at an offset.
+type Location struct {
+	// Frames is innermost first, and ends with the real function. It is empty
+	// if no function covers the offset.
+	Frames []Frame
+	Start  object.Offset // of the function, or of the part of it that was split off
+	Size   uint64
+	Folded bool // several functions share this code
+	Stub   bool
+	// TableName is the symbol table's name for the function, where that differs from the debug information's.
+	TableName *Routine
+}
+
+// Frame is a function, and a position inside it. Zero fields are unknown.
+type Frame struct {
+	*Routine
+	File          string
+	Line          uint32
+	Column        uint32
+	Discriminator uint32
+	PlainFile     bool // see Routine.Plain
+	HasEntry      bool
+	Entry         object.Offset // where the function or the inlined code is entered
+}
+
+// Lookup finds what lies at an offset, reusing the location's Frames. Once its
+// names have been asked for, it allocates nothing. The only error is ErrDamaged.
+func (s *Symbols) Lookup(offset object.Offset, location *Location) error {
+	*location = Location{Frames: location.Frames[:0]}
+	i, ok := s.parts.floor(uint64(offset), 0, s.parts.rows)
+	if !ok {
+		return s.file.err()
+	}
+	part := s.parts.row(i)
+	if uint64(offset)-part.get(partOffset) >= part.get(partLength) {
+		return s.file.err()
+	}
+	flags := part.get(partFlags)
+	location.Start = object.Offset(part.get(partOffset) - part.get(partLead))
+	location.Size = part.get(partFunctionSize)
+	location.Folded, location.Stub = flags&foldedFlag != 0, flags&stubFlag != 0
+	if name := part.get(partTableName); name != 0 {
+		location.TableName = s.routine(name)
+	}
+
+	var frame Frame
+	first := part.get(partFirstLine)
+	if i, ok := s.lines.floor(uint64(offset-location.Start), first, first+part.get(partLines)); ok {
+		line := s.lines.row(i)
+		s.place(&frame, line, linePosition)
+		location.Frames = s.appendCalls(location.Frames, &frame, line.get(lineCall))
+	}
+	frame.Routine = s.routine(part.get(partRoutine))
+	frame.Entry, frame.HasEntry = location.Start, flags&entryFlag != 0
+	if entry := part.get(partEntry); entry != 0 {
+		frame.Entry = object.Offset(entry - 1)
+	}
+	location.Frames = append(location.Frames, frame)
+	return s.file.err()
+}
+
+// appendCalls appends a frame for a call and each one around it. frame has
+// the innermost position, and is left with the outermost call's.
+func (s *Symbols) appendCalls(frames []Frame, frame *Frame, number uint64) []Frame {
+	for number != 0 {
+		call := s.calls.row(number - 1)
+		frame.Routine = s.routine(call.get(callRoutine))
+		frame.Entry, frame.HasEntry = 0, false
+		if entry := call.get(callEntry); entry != 0 {
+			frame.Entry, frame.HasEntry = object.Offset(entry-1), true
+		}
+		frames = append(frames, *frame)
+		s.place(frame, call, callPosition)
+		parent := call.get(callParent)
+		if parent == 0 || parent >= number {
+			break
+		}
+		number -= parent
+	}
+	return frames
+}
+
+func (s *Symbols) place(frame *Frame, r row, position int) {
+	frame.File, frame.PlainFile = s.path(r.get(position + positionFile))
+	frame.Line = r.get32(position + positionLine)
+	frame.Column = r.get32(position + positionColumn)
+	frame.Discriminator = r.get32(position + positionDiscriminator)
+}
+
+func (s *Symbols) path(number uint64) (path string, plain bool) {
+	if number == 0 {
+		return "", true
+	}
+	file := s.files.row(number - 1)
+	return s.text(file, filePath), file.get(filePlain) != 0
+}
+
+func (s *Symbols) text(r row, column int) string {
+	return cursor.String(s.strings.bytes(r.get(column), r.get(column+1)))
+}
+
+// Data is a data symbol.
+type Data struct {
+	Symbol   string
+	Start    object.Offset
+	Size     uint64
+	DeclFile string
+	DeclLine uint32
+}
+
+// Data finds the data symbol that covers an offset.
+func (s *Symbols) Data(offset object.Offset) (data Data, ok bool, err error) {
+	i, ok := s.data.floor(uint64(offset), 0, s.data.rows)
+	if !ok {
+		return Data{}, false, s.file.err()
+	}
+	r := s.data.row(i)
+	if uint64(offset)-r.get(dataOffset) >= max(r.get(dataSize), 1) {
+		return Data{}, false, s.file.err()
+	}
+	data = Data{Symbol: s.text(r, dataName), Start: object.Offset(r.get(dataOffset)), Size: r.get(dataSize), DeclLine: r.get32(dataDeclLine)}
+	data.DeclFile, _ = s.path(r.get(dataDeclFile))
+	return data, true, s.file.err()
+}
+
+// Source returns the text of a source file, if the debug information embeds it.
+func (s *Symbols) Source(path string) (text string, ok bool, err error) {
+	for i := range s.files.rows {
+		if file := s.files.row(i); file.get(fileSource+1) != 0 && s.text(file, filePath) == path {
+			return s.text(file, fileSource), true, s.file.err()
+		}
+	}
+	return "", false, s.file.err()
+}

@@ -1,0 +1,95 @@
+package index
+
+import (
+	"encoding/binary"
+
+	"symbolserver/internal/cursor"
+)
+
+// table reads fixed-width rows in place. A column that it lacks reads as zero.
+type table struct {
+	file    *file
+	offset  uint64
+	rows    uint64
+	stride  uint64
+	columns [maxColumns]struct {
+		offset uint64
+		mask   uint64
+	}
+}
+
+// row is a table's bytes from the start of one row on.
+type row struct {
+	table *table
+	data  []byte
+}
+
+var zeroRow [8*maxColumns + padding]byte
+
+func (t *table) parse(c *cursor.Cursor, f *file) {
+	t.file, t.offset, t.rows = f, c.U64(), c.U64()
+	for i, width := range c.Take(uint64(c.U8())) {
+		if i >= maxColumns || width > 8 {
+			c.Failf("column %d is %d bytes wide", i, width)
+			return
+		}
+		t.columns[i].offset, t.columns[i].mask = t.stride, 1<<(8*width)-1
+		t.stride += uint64(width)
+	}
+	room := uint64(len(f.body) - padding)
+	if t.offset > room || t.rows > room || t.rows*t.stride > room-t.offset {
+		c.Failf("a table reaches past the end")
+	}
+}
+
+// row returns row i. If there is none, or its block is damaged, so is the file.
+func (t *table) row(i uint64) row {
+	f := t.file
+	if i >= t.rows {
+		f.damaged.Store(true)
+		return row{t, zeroRow[:]}
+	}
+	at := t.offset + i*t.stride
+	checked := f.verified[at>>blockShift].Load() && f.verified[(at+t.stride)>>blockShift].Load()
+	if !checked && !f.verify(at, t.stride+1) {
+		return row{t, zeroRow[:]}
+	}
+	return row{t, f.body[at:]}
+}
+
+func (r row) get(column int) uint64 {
+	c := &r.table.columns[column]
+	return binary.LittleEndian.Uint64(r.data[c.offset:]) & c.mask
+}
+
+func (r row) get32(column int) uint32 { return uint32(r.get(column)) }
+
+// floor finds the last of the rows from first up to end whose column 0, by
+// which they are sorted, is at most key.
+func (t *table) floor(key, first, end uint64) (i uint64, ok bool) {
+	low, high := first, end
+	for low < high {
+		if middle := low + (high-low)/2; t.row(middle).get(0) <= key {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low - 1, low > first
+}
+
+// bytes returns part of a table that was written as a blob.
+func (t *table) bytes(offset, size uint64) []byte {
+	if size == 0 {
+		return nil
+	}
+	if t.stride != 1 || offset > t.rows || size > t.rows-offset {
+		t.file.damaged.Store(true)
+		return nil
+	}
+	at := t.offset + offset
+	if !t.file.verify(at, size) {
+		return nil
+	}
+	return t.file.body[at : at+size : at+size]
+}

@@ -1,0 +1,145 @@
+package index
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"io"
+	"math/bits"
+)
+
+// rows collects a table before it is written. It grows by chunks, so that a
+// large table is never copied.
+type rows[T uint32 | uint64] struct {
+	chunks  [][]T
+	last    []T
+	count   int
+	columns int
+}
+
+const rowsPerChunk = 4096
+
+// add appends a row. Every row of a table has the same number of values.
+func (r *rows[T]) add(values ...T) {
+	if len(r.last) == cap(r.last) {
+		if r.last != nil {
+			r.chunks = append(r.chunks, r.last)
+		}
+		r.columns = len(values)
+		r.last = make([]T, 0, rowsPerChunk*len(values))
+	}
+	r.last = append(r.last, values...)
+	r.count++
+}
+
+// writer streams an index. Tables are numbered in the order of writing.
+type writer struct {
+	to        io.Writer
+	buf       []byte // starts at a block boundary
+	flushed   uint64
+	checksums []byte
+	directory []byte
+	tables    uint32
+	err       error
+}
+
+const flushSize = 16 * blockSize
+
+// newWriter starts an index, and writes meta as its table 0.
+func newWriter(to io.Writer, k kind, meta *Meta) *writer {
+	w := &writer{to: to, buf: make([]byte, 0, flushSize+8*maxColumns+padding)}
+	w.buf = append(w.buf, magic...)
+	w.buf = binary.LittleEndian.AppendUint32(w.buf, Version)
+	w.buf = binary.LittleEndian.AppendUint32(w.buf, uint32(k))
+	w.meta(meta)
+	return w
+}
+
+func (w *writer) startTable(rowCount uint64, widths []uint8) {
+	w.tables++
+	w.directory = binary.LittleEndian.AppendUint64(w.directory, w.flushed+uint64(len(w.buf)))
+	w.directory = binary.LittleEndian.AppendUint64(w.directory, rowCount)
+	w.directory = append(append(w.directory, uint8(len(widths))), widths...)
+}
+
+// blob writes the pieces as one table of single bytes.
+func (w *writer) blob(pieces ...string) {
+	var size uint64
+	for _, piece := range pieces {
+		size += uint64(len(piece))
+	}
+	w.startTable(size, []uint8{1})
+	for _, piece := range pieces {
+		for len(piece) > 0 {
+			n := min(len(piece), flushSize-len(w.buf))
+			w.buf, piece = append(w.buf, piece[:n]...), piece[n:]
+			if len(w.buf) == flushSize {
+				w.flush(flushSize)
+			}
+		}
+	}
+}
+
+// writeRows writes r as the next table, and empties it.
+func writeRows[T uint32 | uint64](w *writer, r *rows[T]) {
+	chunks := append(r.chunks, r.last)
+	widths := columnWidths(chunks, r.columns)
+	w.startTable(uint64(r.count), widths)
+	for _, chunk := range chunks {
+		for ; len(chunk) > 0; chunk = chunk[len(widths):] {
+			at, buf := len(w.buf), w.buf[:cap(w.buf)]
+			for column, width := range widths {
+				binary.LittleEndian.PutUint64(buf[at:], uint64(chunk[column]))
+				at += int(width)
+			}
+			if w.buf = buf[:at]; at >= flushSize {
+				w.flush(flushSize)
+			}
+		}
+	}
+	*r = rows[T]{}
+}
+
+func columnWidths[T uint32 | uint64](chunks [][]T, columns int) []uint8 {
+	widths := make([]uint8, columns)
+	used := make([]T, columns)
+	for _, chunk := range chunks {
+		for column := range used {
+			var or T
+			for i := column; i < len(chunk); i += columns {
+				or |= chunk[i]
+			}
+			used[column] |= or
+		}
+	}
+	for column, or := range used {
+		widths[column] = uint8((bits.Len64(uint64(or)) + 7) / 8)
+	}
+	return widths
+}
+
+func (w *writer) flush(n int) {
+	for at := 0; at < n; at += blockSize {
+		sum := crc32.Checksum(w.buf[at:min(at+blockSize, n)], castagnoli)
+		w.checksums = binary.LittleEndian.AppendUint32(w.checksums, sum)
+	}
+	if w.err == nil {
+		_, w.err = w.to.Write(w.buf[:n])
+	}
+	w.flushed += uint64(n)
+	w.buf = w.buf[:copy(w.buf, w.buf[n:])]
+}
+
+// finish writes all that follows the tables, and returns the first error.
+func (w *writer) finish() error {
+	w.buf = append(w.buf, make([]byte, padding)...)
+	w.flush(len(w.buf))
+	tail := binary.LittleEndian.AppendUint32(nil, w.tables)
+	tail = append(append(tail, w.directory...), w.checksums...)
+	sum := crc32.Checksum(tail, castagnoli)
+	tail = binary.LittleEndian.AppendUint64(tail, w.flushed)
+	tail = binary.LittleEndian.AppendUint32(tail, sum)
+	if w.err == nil {
+		_, w.err = w.to.Write(tail)
+	}
+	return w.err
+}
