@@ -111,3 +111,12 @@ func (r ReturnAddresses) Role(i int) Role {
 	}
 	return Caller
 }
+
+// IsSignalTrampoline reports whether a function is one that signal handlers return to.
+func IsSignalTrampoline(symbol string) bool {
+	switch symbol {
+	case "_sigtramp", "__restore_rt", "__restore", "__kernel_rt_sigreturn", "__kernel_sigreturn":
+		return true
+	}
+	return false
+}
