@@ -1,0 +1,114 @@
+package index
+
+import (
+	"io"
+	"sync/atomic"
+
+	"symbolserver/internal/cfi"
+	"symbolserver/internal/cursor"
+	"symbolserver/internal/object"
+)
+
+// The tables of an unwind index, after Meta.
+const (
+	spansTable = iota + 1
+	functionsTable
+	rulesTable // a blob
+	unwindTables
+)
+
+// The columns of spans. Functions have the first two. Both are sorted, and do not overlap.
+const (
+	rangeOffset = iota
+	rangeSize
+	spanRule
+	spanRuleLength
+)
+
+// WriteUnwind writes an unwind index. Spans and functions lie at or above the module's start.
+func WriteUnwind(to io.Writer, meta *Meta, table *cfi.Table, functions []object.Range) error {
+	pieces := make([]string, len(table.Rules))
+	positions := make([]uint64, len(table.Rules)+1)
+	for i, rule := range table.Rules {
+		pieces[i], positions[i+1] = string(rule), positions[i]+uint64(len(rule))
+	}
+
+	w := newWriter(to, unwindKind, meta)
+	var r rows[uint64]
+	for _, span := range table.Spans {
+		r.add(uint64(span.Start-meta.TextVMAddr), span.Size(), positions[span.Rule], uint64(len(pieces[span.Rule])))
+	}
+	writeRows(w, &r)
+	for _, function := range functions {
+		r.add(uint64(function.Start-meta.TextVMAddr), function.Size())
+	}
+	writeRows(w, &r)
+	w.blob(pieces...)
+	return w.finish()
+}
+
+// Unwind is an open index of a module's unwind rules, and of where its
+// functions start and end. It is safe for concurrent use.
+type Unwind struct {
+	file   *file
+	meta   *Meta
+	serial uint64
+
+	spans, functions, rules *table
+}
+
+var unwindSerials atomic.Uint64
+
+// OpenUnwind opens an index in place. data must not change while it is in use.
+func OpenUnwind(data []byte) (*Unwind, error) {
+	f, meta, err := openFile(data, unwindKind, unwindTables)
+	if err != nil {
+		return nil, err
+	}
+	return &Unwind{
+		file: f, meta: meta, serial: unwindSerials.Add(1),
+		spans: &f.tables[spansTable], functions: &f.tables[functionsTable], rules: &f.tables[rulesTable],
+	}, nil
+}
+
+// Meta describes the module. Its strings do not alias the index.
+func (u *Unwind) Meta() *Meta { return u.meta }
+
+// Serial differs for every index that the process opens, so it can key what is derived from one.
+func (u *Unwind) Serial() uint64 { return u.serial }
+
+// Err returns ErrDamaged once a lookup has met damage, and so may have missed.
+func (u *Unwind) Err() error { return u.file.err() }
+
+// Rule returns the rule for the code at an offset, or the empty one. It aliases the index.
+func (u *Unwind) Rule(offset object.Offset) cfi.Rule {
+	span, ok := u.spans.covering(offset)
+	if !ok {
+		return ""
+	}
+	rule := cfi.Rule(cursor.String(u.rules.bytes(span.get(spanRule), span.get(spanRuleLength))))
+	if !rule.Valid() {
+		u.file.damaged.Store(true)
+		return ""
+	}
+	return rule
+}
+
+// Function returns the bounds of the function, or the part of one, that covers an offset.
+func (u *Unwind) Function(offset object.Offset) (start, end object.Offset, ok bool) {
+	function, ok := u.functions.covering(offset)
+	if !ok {
+		return 0, 0, false
+	}
+	start = object.Offset(function.get(rangeOffset))
+	return start, start + object.Offset(function.get(rangeSize)), true
+}
+
+func (t *table) covering(offset object.Offset) (row, bool) {
+	i, ok := t.floor(uint64(offset), 0, t.rows)
+	if !ok {
+		return row{}, false
+	}
+	r := t.row(i)
+	return r, uint64(offset)-r.get(rangeOffset) < r.get(rangeSize)
+}
