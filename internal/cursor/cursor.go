@@ -229,3 +229,11 @@ func StringAt(table []byte, offset uint64) (s string, ok bool) {
 	}
 	return String(table[offset : offset+uint64(n)]), true
 }
+
+// Slice returns size bytes at an offset of buf, if they all lie within it.
+func Slice(buf []byte, offset, size uint64) (b []byte, ok bool) {
+	if offset > uint64(len(buf)) || size > uint64(len(buf))-offset {
+		return nil, false
+	}
+	return buf[offset : offset+size : offset+size], true
+}

@@ -1,6 +1,9 @@
 package object
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
 // Format is a container format.
 type Format string
@@ -73,7 +76,18 @@ type Header struct {
 	Segments    []Segment
 	Sections    []Section
 	Warnings    []string // what was skipped, as sentences
+	// CompanionOnly marks a file that was never linked (.o, .dwo, .dwp, a dwz
+	// file). It is no module, even if it has an id: it serves one as a Companion.
+	CompanionOnly bool
 }
+
+// Warnf adds a sentence to the warnings.
+func (h *Header) Warnf(format string, args ...any) {
+	h.Warnings = append(h.Warnings, fmt.Sprintf(format, args...))
+}
+
+// HasDWARF reports whether the file itself stores units and their lines.
+func (h *Header) HasDWARF() bool { return h.Stores(".debug_info") && h.Stores(".debug_line") }
 
 // Segment is a loadable segment.
 type Segment struct {

@@ -1,0 +1,114 @@
+// Package inflate expands the compressed sections of debug files.
+//
+// A section states its expanded size, so the output is allocated once. That
+// size is only a claim: it must be one that the compressed bytes could reach,
+// it must be within MaxBytes, and the stream must then match it exactly.
+package inflate
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
+)
+
+const (
+	// MaxBytes is the most that one section may expand to.
+	MaxBytes = 8 << 30
+	// maxRatio is the best that DEFLATE can do (RFC 1951): 258 bytes from two
+	// bits. No real section comes near it, with any method.
+	maxRatio = 1032
+	// maxXZBytes bounds an xz stream, which states no size and holds only a symbol table.
+	maxXZBytes = 256 << 20
+)
+
+var errWrongSize = errors.New("it does not expand to the size that it states")
+
+// Zlib expands a zlib stream (RFC 1950) of the stated size.
+func Zlib(stream []byte, size uint64) ([]byte, error) {
+	out, err := allocate(stream, size)
+	if err != nil {
+		return nil, err
+	}
+	r, err := zlib.NewReader(bytes.NewReader(stream))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := io.ReadFull(r, out); err != nil {
+		return nil, err
+	}
+	if n, err := r.Read(make([]byte, 1)); n > 0 || !errors.Is(err, io.EOF) {
+		return nil, errors.Join(errWrongSize, err)
+	}
+	return out, nil
+}
+
+// Zstd expands Zstandard frames (RFC 8878) of the stated size.
+func Zstd(stream []byte, size uint64) ([]byte, error) {
+	out, err := allocate(stream, size)
+	if err != nil {
+		return nil, err
+	}
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
+	if err != nil {
+		return nil, err
+	}
+	defer decoder.Close()
+	switch out, err = decoder.DecodeAll(stream, out[:0]); {
+	case errors.Is(err, zstd.ErrDecoderSizeExceeded), err == nil && uint64(len(out)) != size:
+		return nil, errWrongSize
+	case err != nil:
+		return nil, err
+	}
+	return out, nil
+}
+
+// XZ expands an xz stream.
+func XZ(stream []byte) ([]byte, error) {
+	r, err := xz.NewReader(bytes.NewReader(stream))
+	if err != nil {
+		return nil, err
+	}
+	limit := min(maxXZBytes, int64(len(stream))*maxRatio)
+	out, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(out)) > limit {
+		return nil, fmt.Errorf("it expands to over %d bytes", limit)
+	}
+	return out, nil
+}
+
+// CutZDebug splits a .zdebug_ or __zdebug_ section into its zlib stream and
+// expanded size. Linkers leave one as it is if compressing would not help.
+func CutZDebug(section []byte) (stream []byte, size uint64, compressed bool) {
+	rest, ok := bytes.CutPrefix(section, []byte("ZLIB"))
+	if !ok || len(rest) < 8 {
+		return section, uint64(len(section)), false
+	}
+	return rest[8:], binary.BigEndian.Uint64(rest), true
+}
+
+// CheckSize reports whether a stream may be expanded to the size that it states.
+func CheckSize(stream []byte, size uint64) error {
+	switch {
+	case size/maxRatio > uint64(len(stream)):
+		return fmt.Errorf("%d compressed bytes cannot expand to the %d that they state", len(stream), size)
+	case size > MaxBytes:
+		return fmt.Errorf("it expands to %d bytes, and the limit is %d", size, uint64(MaxBytes))
+	}
+	return nil
+}
+
+func allocate(stream []byte, size uint64) ([]byte, error) {
+	if err := CheckSize(stream, size); err != nil {
+		return nil, err
+	}
+	return make([]byte, size), nil
+}
