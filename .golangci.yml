@@ -25,7 +25,7 @@ linters:
           files: ["**/internal/{cursor,object,stack,demangle}/**", "!$test"]
           list-mode: lax
           deny: [{pkg: symbolserver/, desc: imports point down only}]
-          allow: [symbolserver/internal/object]
+          allow: [symbolserver/internal/object, symbolserver/internal/demangle/swift]
         formats:
           files: ["**/internal/{store,diskcache,index,objfile,unpack,macho,elf,breakpad,pclntab,dwarfline,cfi,mapfile}/**", "!$test"]
           list-mode: lax

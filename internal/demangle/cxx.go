@@ -22,15 +22,10 @@ func readCXX(symbol string) (string, bool) {
 	return readWithLibrary(symbol, itanium.LLVMStyle, itanium.NoRust)
 }
 
-func readWithLibrary(symbol string, options ...itanium.Option) (name string, ok bool) {
+func readWithLibrary(symbol string, options ...itanium.Option) (string, bool) {
 	if len(symbol) > maxSymbol {
 		return "", false
 	}
-	defer func() {
-		if recover() != nil {
-			name, ok = "", false
-		}
-	}()
 	name, err := itanium.ToString(symbol, append(options, itanium.MaxLength(maxNameBits))...)
 	return name, err == nil && name != "" && len(name) < 1<<maxNameBits
 }

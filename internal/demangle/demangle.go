@@ -4,7 +4,11 @@
 // in full or returned as it is, so C, Objective-C, Go and MSVC names pass through.
 package demangle
 
-import "strings"
+import (
+	"strings"
+
+	"symbolserver/internal/demangle/swift"
+)
 
 // Name returns the readable form of symbol, or symbol itself if it is not mangled
 // or cannot be read in full. Mach-O's extra leading underscore may be there or not.
@@ -15,9 +19,16 @@ func Name(symbol string) string {
 	return symbol
 }
 
-func read(symbol string) (string, bool) {
+func read(symbol string) (name string, ok bool) {
+	defer func() {
+		if recover() != nil { // a fault in a demangler costs one name
+			name, ok = "", false
+		}
+	}()
 	symbol = withoutMachOUnderscore(symbol)
 	switch {
+	case swift.HasPrefix(symbol):
+		return swift.Demangle(symbol)
 	case isRust(symbol):
 		return readRust(symbol)
 	case isCXX(symbol):
@@ -28,7 +39,7 @@ func read(symbol string) (string, bool) {
 
 // withoutMachOUnderscore drops the first character where a mangling's prefix follows it.
 func withoutMachOUnderscore(symbol string) string {
-	if rest, ok := strings.CutPrefix(symbol, "_"); ok && (isCXX(rest) || isRust(rest)) {
+	if rest, ok := strings.CutPrefix(symbol, "_"); ok && (isCXX(rest) || isRust(rest) || swift.HasPrefix(rest)) {
 		return rest
 	}
 	return symbol

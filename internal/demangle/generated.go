@@ -1,6 +1,10 @@
 package demangle
 
-import "strings"
+import (
+	"strings"
+
+	"symbolserver/internal/demangle/swift"
+)
 
 // generatedPrefixes start the names of code that has no source of its own.
 var generatedPrefixes = [...]string{
@@ -22,5 +26,5 @@ func Generated(symbol string) bool {
 			return true
 		}
 	}
-	return false
+	return swift.Generated(withoutMachOUnderscore(symbol))
 }
