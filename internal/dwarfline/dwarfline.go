@@ -1,0 +1,128 @@
+// Package dwarfline reads DWARF 2 to 5, 32 and 64 bit, into functions, inline
+// trees and lines. Section numbers (§) are those of the DWARF 5 standard.
+//
+// It reads little-endian sections in place: names alias them. Entries that
+// lookups do not need are skipped by their precomputed size, and are never
+// decoded. Split units (.dwo, .dwp) and supplementary files (dwz) are followed
+// when the caller supplies their sections.
+package dwarfline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+
+	"symbolserver/internal/object"
+)
+
+// Sections are one file's DWARF sections. Any may be nil.
+type Sections struct {
+	Info, Abbrev, Str, StrOffsets, Line, LineStr, Addr, Ranges, RngLists []byte
+}
+
+// Fields maps each section's ELF name to its field, for filling them in.
+func (s *Sections) Fields() map[string]*[]byte {
+	return map[string]*[]byte{
+		".debug_info": &s.Info, ".debug_abbrev": &s.Abbrev, ".debug_str": &s.Str, ".debug_str_offsets": &s.StrOffsets,
+		".debug_line": &s.Line, ".debug_line_str": &s.LineStr, ".debug_addr": &s.Addr,
+		".debug_ranges": &s.Ranges, ".debug_rnglists": &s.RngLists,
+	}
+}
+
+func (s *Sections) size() (total int64) {
+	for _, section := range s.Fields() {
+		total += int64(len(*section))
+	}
+	return total
+}
+
+// Input is an image's DWARF.
+type Input struct {
+	Sections
+	// Live is where the image has code. Linkers leave the functions that they
+	// removed in DWARF, at addresses such as 0 and -1.
+	Live []object.Range
+	// Supplement is the file that dwz moved shared entries to, if there is one.
+	Supplement *Sections
+	// Split returns the sections that hold a skeleton's unit. It is called
+	// concurrently, and may be nil.
+	Split func(Skeleton) (*Sections, error)
+	// Spawn runs a unit's decoding on another goroutine. It may be nil.
+	Spawn func(decode func())
+}
+
+// maxWarnings keeps a file of nothing but damage from filling every reply.
+const maxWarnings = 10
+
+// Read decodes units on all cores, and passes each to use, in the file's
+// order. A unit is reused once use returns. Damage costs the unit that it is
+// in, and is described in warnings. An error means that ctx ended, or that
+// the sections' memory went away.
+func Read(ctx context.Context, in Input, use func(*object.Unit)) (warnings []string, err error) {
+	r := newReader(&in)
+	units, problems := r.main.units, r.main.problems
+	if in.Spawn == nil {
+		in.Spawn = func(decode func()) { go decode() }
+	}
+
+	// Units differ much in size, so each core gets some room to run ahead.
+	type job struct {
+		decoder decoder
+		done    sync.WaitGroup
+		fault   error
+	}
+	jobs := make([]job, min(len(units), 2*runtime.GOMAXPROCS(0)))
+	defer func() {
+		for i := range jobs {
+			jobs[i].done.Wait()
+		}
+	}()
+	start := func(i int) {
+		j := &jobs[i%len(jobs)]
+		j.done.Add(1)
+		in.Spawn(func() {
+			defer j.done.Done()
+			j.fault = j.decoder.decodeSafely(r, units[i])
+		})
+	}
+	for i := range jobs {
+		start(i)
+	}
+	for i := range units {
+		j := &jobs[i%len(jobs)]
+		j.done.Wait()
+		if err := errors.Join(j.fault, ctx.Err()); err != nil {
+			return nil, err
+		}
+		problems = append(problems, j.decoder.problems...)
+		use(&j.decoder.out)
+		if i+len(jobs) < len(units) {
+			start(i + len(jobs))
+		}
+	}
+	if more := len(problems) - maxWarnings; more > 0 {
+		problems = append(problems[:maxWarnings], fmt.Sprintf("%d more DWARF units have problems", more))
+	}
+	return problems, nil
+}
+
+// errPanic marks a bug of ours, which must still cost only one unit.
+var errPanic = errors.New("internal error")
+
+func (d *decoder) decodeSafely(r *reader, u *unit) (fault error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case interface{ Addr() uintptr }:
+			fault = errors.New("the file was cut short while it was being read")
+		default:
+			d.abandon(u, fmt.Errorf("%w: %v", errPanic, cause))
+		}
+	}()
+	d.decode(r, u)
+	return nil
+}
