@@ -1,9 +1,6 @@
 package elf
 
-import (
-	"symbolserver/internal/cursor"
-	"symbolserver/internal/object"
-)
+import "symbolserver/internal/object"
 
 // A PLT entry is a jump through a slot of the global offset table, and the
 // dynamic relocation that fills the slot names the target. Linkers differ on
@@ -15,16 +12,7 @@ type pltEntry struct {
 	slot object.VMAddr
 }
 
-// relocation fills a slot with a symbol's address, or with what a resolver returns.
-type relocation struct {
-	slot, resolver object.VMAddr
-	symbol         int
-}
-
-var (
-	pltSections        = [...]string{".plt", ".plt.sec", ".plt.got", ".iplt"}
-	relocationSections = [...]string{".rela.plt", ".rel.plt", ".rela.dyn", ".rel.dyn"}
-)
+var pltSections = [...]string{".plt", ".plt.sec", ".plt.got", ".iplt"}
 
 // stubs names the PLT's entries. code supplies the names of resolvers.
 func (f *File) stubs(dynamic *symbolTable, code []object.Symbol) []object.Symbol {
@@ -37,18 +25,12 @@ func (f *File) stubs(dynamic *symbolTable, code []object.Symbol) []object.Symbol
 		names[e.slot] = ""
 	}
 	var resolved []relocation
-	for _, name := range relocationSections {
-		for i, n := f.sectionIndex(name), 0; ; n++ {
-			r, ok := f.relocation(i, n)
-			if !ok {
-				break
-			}
-			switch _, wanted := names[r.slot]; {
-			case wanted && r.symbol == 0:
-				resolved = append(resolved, r)
-			case wanted && r.symbol < dynamic.count():
-				names[r.slot], _ = dynamic.name(dynamic.at(r.symbol))
-			}
+	for r := range f.relocations {
+		switch _, wanted := names[r.slot]; {
+		case wanted && r.symbol == 0:
+			resolved = append(resolved, r)
+		case wanted && r.symbol < dynamic.count():
+			names[r.slot], _ = dynamic.name(dynamic.at(r.symbol))
 		}
 	}
 	nameResolved(names, resolved, code)
@@ -69,7 +51,7 @@ func nameResolved(names map[object.VMAddr]string, resolved []relocation, code []
 	}
 	best := make(map[object.VMAddr]object.Symbol, len(resolved))
 	for _, r := range resolved {
-		best[r.resolver] = object.Symbol{}
+		best[r.addend] = object.Symbol{}
 	}
 	for _, s := range code {
 		if known, wanted := best[s.Addr]; wanted && (known.Name == "" || s.Binding > known.Binding) {
@@ -77,28 +59,8 @@ func nameResolved(names map[object.VMAddr]string, resolved []relocation, code []
 		}
 	}
 	for _, r := range resolved {
-		names[r.slot] = best[r.resolver].Name
+		names[r.slot] = best[r.addend].Name
 	}
-}
-
-// relocation reads entry n of a section, if there is one.
-func (f *File) relocation(section, n int) (r relocation, ok bool) {
-	if section < 0 || f.sections[section].kind != sectionRel && f.sections[section].kind != sectionRela {
-		return r, false // Android's packed form holds no PLT slots
-	}
-	words, symbolShift := 2, 8
-	if f.sections[section].kind == sectionRela {
-		words = 3
-	}
-	if f.header.PointerSize == 8 {
-		symbolShift = 32
-	}
-	c := cursor.At("relocations", f.plain(section), uint64(n*words*f.header.PointerSize))
-	r.slot, r.symbol = object.VMAddr(f.word(&c)), int(f.word(&c)>>symbolShift)
-	if words == 3 {
-		r.resolver = object.VMAddr(f.word(&c))
-	}
-	return r, c.Err() == nil
 }
 
 func (f *File) pltEntries() []pltEntry {

@@ -168,8 +168,8 @@ func (f *File) load(s *section, name string) (object.Section, error) {
 	case strings.HasPrefix(name, ".zdebug_"):
 		described.Name, s.method = "."+name[len(".z"):], methodZlib
 		s.data, described.Bytes, described.Compressed = inflate.CutZDebug(s.data)
-	case name == ".data.rel.ro"+object.GoTableSection: // a PIE's, before Go 1.26
-		described.Name = object.GoTableSection
+	case name == ".data.rel.ro.gopclntab": // a PIE's, before Go 1.26
+		described.Name = ".gopclntab"
 	}
 	if described.Compressed {
 		return described, inflate.CheckSize(s.data, described.Bytes)

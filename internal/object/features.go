@@ -2,9 +2,6 @@ package object
 
 import "encoding/binary"
 
-// GoTableSection is the section that holds a Go binary's names and lines, stripped or not.
-const GoTableSection = ".gopclntab"
-
 // SectionFeatures returns what an image's sections offer, in any container.
 // It reads only sections that are never compressed.
 func SectionFeatures(image Image) Features {
@@ -12,9 +9,6 @@ func SectionFeatures(image Image) Features {
 	var has Features
 	if h.HasDWARF() {
 		has |= HasLines
-	}
-	if h.Stores(GoTableSection) {
-		has |= HasSymbols | HasLines
 	}
 	if h.Stores(".unwind_info") || h.Stores(".debug_frame") || hasEHFrame(image) {
 		has |= HasUnwind

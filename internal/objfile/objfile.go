@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"symbolserver/internal/breakpad"
 	"symbolserver/internal/elf"
 	"symbolserver/internal/macho"
 	"symbolserver/internal/object"
@@ -26,7 +27,7 @@ type Slice struct {
 // Sniff reports whether a file that starts so could be a debug file, or one of
 // a format that [Open] refuses by name.
 func Sniff(head []byte) bool {
-	return macho.IsThin(head) || macho.IsFat(head) || elf.Is(head) || refusal(head) != nil
+	return macho.IsThin(head) || macho.IsFat(head) || elf.Is(head) || breakpad.Is(head) || refusal(head) != nil
 }
 
 // Open returns a file's images, which alias data. The error wraps
@@ -42,6 +43,8 @@ func Open(data []byte) ([]Slice, error) {
 		image, err = openMachO(data)
 	case elf.Is(data):
 		image, err = openELF(data)
+	case breakpad.Is(data):
+		image, err = breakpad.Open(data)
 	default:
 		if err = refusal(data); err == nil {
 			err = ErrNotDebugFile
@@ -79,12 +82,4 @@ func openFat(data []byte) ([]Slice, error) {
 		}
 	}
 	return slices, nil
-}
-
-func openMachO(data []byte) (object.Image, error) {
-	return macho.Open(data)
-}
-
-func openELF(data []byte) (object.Image, error) {
-	return elf.Open(data)
 }

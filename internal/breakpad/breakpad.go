@@ -1,0 +1,186 @@
+// Package breakpad reads Breakpad's text symbol files (docs/symbol_files.md in
+// Breakpad's sources): MODULE, INFO, FILE, FUNC, line, INLINE, INLINE_ORIGIN,
+// PUBLIC and STACK CFI records.
+//
+// Only the MODULE line must be sound. Records of other kinds are passed over,
+// and damaged ones are skipped and counted. Addresses count from the image's
+// start, which is therefore 0, and the file has no sections.
+package breakpad
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"symbolserver/internal/cursor"
+	"symbolserver/internal/object"
+)
+
+const (
+	// headBytes is how far into a file its MODULE record must start.
+	headBytes = 128
+	// tailBytes is where STACK records are sought first: writers put them last.
+	tailBytes = 16 << 10
+	// lastPublicBytes is the reach of a PUBLIC that no later record ends.
+	// Without one, it would name every stray address above the module.
+	lastPublicBytes = 4 << 10
+)
+
+// File is a symbol file. It is an [object.Image] and an [object.UnitSource].
+type File struct {
+	header object.Header
+	text   string
+}
+
+// Is reports whether head starts a symbol file: MODULE, a system, an architecture and a hex id.
+func Is(head []byte) bool {
+	for r := range records(decode(head[:min(len(head), headBytes)])) {
+		if r.word() != "MODULE" {
+			return false
+		}
+		r.word()
+		r.word()
+		id := r.word()
+		return len(id) >= 8 && strings.Trim(id, "0123456789abcdefABCDEF-") == ""
+	}
+	return false
+}
+
+// decode drops a byte-order mark. PowerShell saves a redirected dump_syms as UTF-16.
+func decode(data []byte) string {
+	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
+		data, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Bytes(data) // bad units become U+FFFD
+	}
+	return strings.TrimPrefix(cursor.String(data), "\ufeff")
+}
+
+// Open reads the file's identity, and as far as its first line record.
+func Open(data []byte) (*File, error) {
+	if !Is(data) {
+		return nil, errors.New("not a Breakpad file: it must start with a MODULE record")
+	}
+	f := &File{text: decode(data), header: object.Header{Format: object.Breakpad, Kind: object.BreakpadFile}}
+	h := &f.header
+	inFunction := false
+	for r := range records(f.text) {
+		switch kind := r.kind(); {
+		case kind == "MODULE" && h.Arch == "":
+			if err := f.readModule(&r); err != nil {
+				return nil, err
+			}
+		case kind == "INFO" && r.word() == "CODE_ID":
+			// An ELF file's whole build id. A PE file's code id is no debug id, and does not match.
+			if id, err := object.ParseID(r.word()); err == nil && id.Swapped() == h.GUID {
+				h.Identity = object.BuildIDIdentity(id)
+			}
+		case kind == "FUNC", kind == "PUBLIC":
+			h.Has |= object.HasSymbols
+			inFunction = kind == "FUNC"
+		case kind == lineRecord && inFunction:
+			h.Has |= object.HasLines
+		}
+		if h.Has&object.HasLines != 0 {
+			break
+		}
+	}
+	const rule = "STACK CFI INIT "
+	if strings.Contains(f.text[max(0, len(f.text)-tailBytes):], rule) || strings.Contains(f.text, rule) {
+		h.Has |= object.HasUnwind
+	}
+	return f, nil
+}
+
+func (f *File) readModule(r *record) error {
+	h := &f.header
+	r.word() // the operating system
+	h.Arch = object.ParseArch(strings.Clone(r.word()))
+	switch id, err := object.ParseID(r.word()); {
+	case errors.Is(err, object.ErrZeroID):
+	case err != nil:
+		return fmt.Errorf("the MODULE record: %w", err)
+	case len(id) < len(id.Swapped()):
+		return fmt.Errorf("the MODULE record: the id %s is shorter than a GUID", id)
+	case id.IsGUID():
+		h.Identity = object.UUIDIdentity(id)
+	default:
+		h.Identity = object.Identity{ID: id, GUID: id, DebugID: id.Breakpad()}
+	}
+	h.Name = strings.Clone(r.rest())
+	h.PointerSize = 4
+	if strings.Contains(string(h.Arch), "64") && h.Arch != object.ARM6432 {
+		h.PointerSize = 8
+	}
+	return nil
+}
+
+// Header returns what the MODULE and INFO records say.
+func (f *File) Header() *object.Header { return &f.header }
+
+// Section returns nil: a symbol file has none.
+func (f *File) Section(string) ([]byte, error) { return nil, nil }
+
+// Symbols returns the PUBLIC records that no FUNC covers, each ended by the
+// next record of either kind. Units reports the damaged ones.
+func (f *File) Symbols() (*object.SymbolTable, error) {
+	table := &object.SymbolTable{}
+	var functions []object.Range
+	for r := range records(f.text) {
+		kind := r.kind()
+		if kind != "FUNC" && kind != "PUBLIC" {
+			continue
+		}
+		s := r.symbol(kind)
+		if r.bad {
+			continue
+		}
+		table.FunctionStarts = append(table.FunctionStarts, s.Addr)
+		switch {
+		case s.Name == "":
+		case kind == "FUNC":
+			functions = append(functions, symbolRange(s))
+		default:
+			table.Code = append(table.Code, s)
+		}
+	}
+	slices.Sort(table.FunctionStarts)
+	slices.SortFunc(functions, func(a, b object.Range) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortStableFunc(table.Code, func(a, b object.Symbol) int { return cmp.Compare(a.Addr, b.Addr) })
+
+	var covered object.VMAddr
+	publics := table.Code
+	table.Code = publics[:0]
+	for _, s := range publics {
+		for ; len(functions) > 0 && functions[0].Start <= s.Addr; functions = functions[1:] {
+			covered = max(covered, functions[0].End)
+		}
+		if s.Addr < covered {
+			continue
+		}
+		s.Size = lastPublicBytes
+		if next, _ := slices.BinarySearch(table.FunctionStarts, s.Addr+1); next < len(table.FunctionStarts) {
+			s.Size = uint64(table.FunctionStarts[next] - s.Addr)
+		}
+		table.Code = append(table.Code, s)
+	}
+	return table, nil
+}
+
+func symbolRange(s object.Symbol) object.Range {
+	return object.Range{Start: s.Addr, End: s.Addr + object.VMAddr(s.Size)}
+}
+
+// StackRecords passes each STACK CFI line to use, in order. The bytes are valid until use returns.
+func (f *File) StackRecords(use func(line []byte)) {
+	var line []byte
+	for r := range records(f.text) {
+		if whole := r.text; r.kind() == "STACK" && r.word() == "CFI" {
+			line = append(line[:0], whole...)
+			use(line)
+		}
+	}
+}
