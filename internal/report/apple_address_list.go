@@ -1,0 +1,53 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"symbolserver/internal/stack"
+)
+
+// readAddressList reads older iOS's form of an exception's backtrace:
+//
+//	(0x1823b0f60 0x19785bf80 0x1000e8a2c)
+func (c *appleCrash) readAddressList(l *line) bool {
+	if c.section != inStack || !c.thrown || len(c.frames) > 0 || !strings.HasPrefix(l.text, "(0x") {
+		return false
+	}
+	list, whole := strings.CutSuffix(l.text[1:], ")")
+	for field := range strings.FieldsSeq(list) {
+		address, ok := parseNumber(field)
+		if whole = whole && ok; !ok || !c.countFrame() {
+			break
+		}
+		c.frames = append(c.frames, written{Frame: addressFrame(address, c.nextRole())})
+	}
+	if l.cut() && !whole {
+		c.frames = c.frames[:max(len(c.frames)-1, 0)] // it may be half an address
+	}
+	c.endStack()
+	s, listLine := &c.report.written[len(c.report.written)-1], *l
+	s.start = l.start
+	s.fillWhole = func(e *editor, report *answered, stackIndex int) {
+		if whole {
+			expandAddressList(e, &listLine, report, stackIndex)
+		}
+	}
+	return true
+}
+
+// expandAddressList gives each address a line, as symbolicatecrash does, once any has a name.
+func expandAddressList(e *editor, l *line, report *answered, stackIndex int) {
+	var answer stack.FrameAnswer
+	var frameLines []string
+	named, modules := false, report.answers.Modules()
+	for i := range report.written[stackIndex].frames {
+		report.answers.Frame(stackIndex, i, &answer)
+		named = named || isOurs(&answer)
+		frameLines = slices.AppendSeq(frameLines, classicLines(i, &answer, modules, said{}))
+	}
+	if named {
+		start := l.rawIndex(0)
+		e.replace(l.start+start, l.start+l.rawIndex(len(l.text)), strings.Join(frameLines, e.lineBreak(l)+l.raw[:start]))
+	}
+}

@@ -1,0 +1,156 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	"symbolserver/internal/stack"
+)
+
+// WriteText writes the document with its frames filled in, and every other byte
+// as it came. A binary document is written as a classic report.
+func (r *Result) WriteText(w io.Writer) error {
+	if r.doc.text == "" {
+		return r.WriteCrash(w)
+	}
+	out := bufio.NewWriterSize(w, writeBuffer)
+	if err := fill(out, r.doc.text, &r.doc.encoding, r.sites()); err != nil {
+		return err
+	}
+	if err := r.doc.encoding.finish(out); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+const writeBuffer = 64 << 10
+
+// A site is where a group of frames is written.
+type site struct {
+	start        int
+	report       *answered
+	stack, frame int32
+}
+
+// wholeStack is the frame of a site that a whole stack shares.
+const wholeStack = -1
+
+func (r *Result) sites() []site {
+	var sites []site
+	for _, report := range r.reports {
+		for i := range report.written {
+			if s := &report.written[i]; s.fillWhole != nil {
+				sites = append(sites, site{s.start, report, int32(i), wholeStack})
+			} else {
+				sites = report.appendSites(sites, i)
+			}
+		}
+	}
+	slices.SortFunc(sites, func(a, b site) int { return cmp.Compare(a.start, b.start) })
+	return sites
+}
+
+func (a *answered) appendSites(sites []site, stack int) []site {
+	s := &a.written[stack]
+	for i := 0; i < len(s.frames); i += len(s.group(i)) {
+		sites = append(sites, site{s.frames[i].start, a, int32(stack), int32(i)})
+	}
+	return sites
+}
+
+func fill(w io.Writer, text string, encoding *encoding, sites []site) error {
+	e := editor{w: w, text: text, encoding: encoding}
+	var answer stack.FrameAnswer
+	for _, s := range sites {
+		if e.flush(s.start); e.err != nil {
+			return e.err
+		}
+		written, earlier := &s.report.written[s.stack], len(e.pending)
+		if s.frame == wholeStack {
+			written.fillWhole(&e, s.report, int(s.stack))
+		} else {
+			group := written.group(int(s.frame))
+			if s.report.answers.Frame(int(s.stack), int(s.frame), &answer); supersedes(&answer, group) {
+				group[0].style.fill(&e, group, &answer)
+			}
+		}
+		slices.Reverse(e.pending[earlier:])
+	}
+	e.flush(len(text) + 1)
+	e.write(text[e.copied:])
+	return e.err
+}
+
+// editor copies a text, with patches.
+type editor struct {
+	w        io.Writer
+	text     string
+	encoding *encoding
+	copied   int
+	// pending has the next patch last. A JSON frame's patches may lie beyond
+	// the frames nested in it, so they wait their turn.
+	pending []patch
+	err     error
+}
+
+type patch struct {
+	start, end int
+	text       string
+}
+
+// replace patches the text. One site's patches must be made in order.
+func (e *editor) replace(start, end int, text string) {
+	e.pending = append(e.pending, patch{start, end, text})
+}
+
+// flush writes the patches that start before limit.
+func (e *editor) flush(limit int) {
+	for n := len(e.pending); n > 0 && e.pending[n-1].start < limit; n-- {
+		p := e.pending[n-1]
+		e.pending = e.pending[:n-1]
+		if p.start < e.copied {
+			continue // inside what an earlier patch replaced
+		}
+		e.write(e.text[e.copied:p.start])
+		e.write(p.text)
+		e.copied = p.end
+	}
+}
+
+func (e *editor) write(text string) {
+	if e.err == nil {
+		e.err = e.encoding.write(e.w, text)
+	}
+}
+
+// oneLine keeps a name from a file on its line, and out of a terminal's controls.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// call is one function of an answer: the frame's own, or one that was inlined in it.
+type call struct {
+	stack.Place
+	offset    uint64
+	hasOffset bool
+	inlined   bool
+}
+
+// callAt returns the answer's functions from the innermost, the last at len(answer.Inlines).
+func callAt(answer *stack.FrameAnswer, i int) call {
+	c := call{Place: answer.Place, offset: answer.FunctionOffset, hasOffset: answer.HasFunctionOffset}
+	if i < len(answer.Inlines) {
+		c = call{Place: answer.Inlines[i], inlined: true}
+	}
+	c.Function = cmp.Or(c.Function, "???")
+	return c
+}

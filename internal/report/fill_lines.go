@@ -1,0 +1,161 @@
+package report
+
+import (
+	"strconv"
+	"strings"
+
+	"symbolserver/internal/stack"
+)
+
+const inlinedMark = " [inlined]"
+
+// frameLine is what a line of text says of a frame.
+type frameLine struct {
+	said
+	index     int // its number in the stack, or its count of samples; -1 if it has none
+	image     string
+	id        string
+	arch      string
+	address   uint64 // at run time
+	digits    int    // how many the address has
+	saysIn    bool   // before the function, as sanitizers do
+	number    uint64 // what follows the image or the function
+	hasNumber bool
+	load      uint64 // the image's load address, if the line gives it away
+
+	from, to int // the part of the line that an answer replaces
+	end      int // where the frame ends, and a logger's own text may go on
+}
+
+// lineStyle is a way of writing a frame on a line.
+type lineStyle struct {
+	parse func(text string) (frameLine, bool)
+	// describe returns what replaces text[f.from:f.to].
+	describe func(c call, text string, f *frameLine) string
+}
+
+func (s *lineStyle) written(l *line, f *frameLine, frame stack.Frame) written {
+	return written{Frame: frame, said: f.said, style: s, start: l.start, end: l.end}
+}
+
+// fill gives each function a line. It reuses the lines that are there, from the
+// last upwards, so that they keep their numbers and a second run adds nothing.
+func (s *lineStyle) fill(e *editor, frames []written, answer *stack.FrameAnswer) {
+	type parsedLine struct {
+		line
+		frame frameLine
+	}
+	old := make([]parsedLine, 0, 4)
+	for l := range lines(e.text, frames[0].start, frames[len(frames)-1].end) {
+		if f, ok := s.parse(l.text); ok {
+			old = append(old, parsedLine{l, f})
+		}
+	}
+	calls := len(answer.Inlines) + 1
+	for ; len(old) > calls; old = old[1:] {
+		e.replace(old[0].start, old[0].end, "")
+	}
+	for i := range calls {
+		reused := i - (calls - len(old))
+		l := &old[max(reused, 0)]
+		text := s.rewrite(&l.line, &l.frame, callAt(answer, i))
+		start := l.start + len(l.raw) - len(strings.TrimPrefix(l.raw, byteOrderMark))
+		if text = strings.TrimPrefix(text, byteOrderMark); reused < 0 {
+			e.replace(start, start, text+e.lineBreak(&l.line))
+		} else {
+			e.replace(start, l.start+len(l.raw), text)
+		}
+	}
+}
+
+const byteOrderMark = "\ufeff"
+
+var unquoter = strings.NewReplacer(`"`, `'`, `\`, `/`)
+
+func (s *lineStyle) rewrite(l *line, f *frameLine, c call) string {
+	c.Function, c.File = oneLine(c.Function), oneLine(c.File)
+	if inQuotes(l.text[:f.from]) {
+		c.Function, c.File = unquoter.Replace(c.Function), unquoter.Replace(c.File)
+	}
+	end, mark := f.end, ""
+	if f.marked {
+		end -= len(inlinedMark)
+	}
+	if c.inlined {
+		mark = inlinedMark
+	}
+	return l.raw[:l.rawIndex(f.from)] + s.describe(c, l.text, f) +
+		l.raw[l.rawIndex(f.to):l.rawIndex(end)] + mark + l.raw[l.rawIndex(f.end):]
+}
+
+// lineBreak returns the line's own, or else that of the line before it.
+func (e *editor) lineBreak(l *line) string {
+	switch before := e.text[:l.start]; {
+	case !l.cut():
+		return e.text[l.start+len(l.raw) : l.end]
+	case strings.HasSuffix(before, "\r\n"):
+		return "\r\n"
+	case strings.HasSuffix(before, "\r"):
+		return "\r"
+	}
+	return "\n"
+}
+
+// inQuotes reports whether a string is open at the end of text.
+func inQuotes(text string) bool {
+	return (strings.Count(text, `"`)-strings.Count(text, `\"`))%2 == 1
+}
+
+// endAt sets where the frame ends, given a point inside it, and returns the line
+// up to there, less any mark of inlining.
+func (f *frameLine) endAt(text string, inside int) string {
+	enders := "\x1b"
+	if inQuotes(text[:inside]) {
+		enders = "\x1b\""
+	}
+	f.end = len(text)
+	if i := strings.IndexAny(text[inside:], enders); i >= 0 {
+		f.end = inside + i
+	}
+	rest := text[inside:f.end]
+	rest = strings.TrimRight(strings.TrimSuffix(rest, `\n`), ", \t")
+	f.end = inside + len(rest)
+	rest, f.marked = strings.CutSuffix(rest, inlinedMark)
+	return text[:inside+len(rest)]
+}
+
+// withOffset is "function + 28", with the given plus sign.
+func (c *call) withOffset(plus string) string {
+	if !c.hasOffset {
+		return c.Function
+	}
+	return c.Function + plus + strconv.FormatUint(c.offset, 10)
+}
+
+// shortPosition is Apple's "Cart.m:41", where line 0 is code that the compiler made.
+func (c *call) shortPosition() string {
+	if c.File == "" {
+		return ""
+	}
+	return baseName(c.File) + ":" + strconv.FormatUint(uint64(c.Line), 10)
+}
+
+// fullPosition is LLVM's "/src/cart.cpp:41:12".
+func (c *call) fullPosition() string {
+	if c.File == "" {
+		return ""
+	}
+	position := c.File + ":" + strconv.FormatUint(uint64(c.Line), 10)
+	if c.Column != 0 {
+		position += ":" + strconv.FormatUint(uint64(c.Column), 10)
+	}
+	return position
+}
+
+// wrap puts text between a prefix and a suffix, unless it is empty.
+func wrap(prefix, text, suffix string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text + suffix
+}

@@ -1,0 +1,255 @@
+package report
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+	"time"
+
+	"symbolserver/internal/stack"
+)
+
+const (
+	readSize = 256 << 10
+	// A trace is held until it ends, since its lines explain each other: but only
+	// up to this size, and while more comes within this time.
+	maxHeldTrace  = 4 << 20
+	tracePatience = 100 * time.Millisecond
+	lingerLines   = 4
+	// A report inside a log is held likewise, since its images come last.
+	maxHeldReport  = 64 << 20
+	reportPatience = 2 * time.Second
+)
+
+// binaryMagics start the formats that are not text.
+var binaryMagics = []string{"MDMP"}
+
+// documentHints are cheap to look for, and documentStart then makes sure.
+var (
+	documentHints = []string{"Identifier:", "Thread", "Backtrace", "Type:", "graph:", "Images:", "UUID:", "Version:", "Stack", "Diagnostics", "bug_type", "usedImages", "binary_images", "_addr"}
+	documentStart = regexp.MustCompile(`^(Incident Identifier:|(Code|Exception) Type:|Report Version:|Call graph:|Binary Images:|dSYM UUID:|Last Exception Backtrace:` +
+		`|Thread\s+\d+(\s+Crashed|\s+name)?:(:|$|\s+Dispatch)|Thread\s+0x[0-9a-f]+\s.*\b(priority|samples?)\b)` +
+		`|"(bug_type|usedImages|callStackTree|callStacks|(crash|hang|\w+Exception|appLaunch)Diagnostics|binary_images|instruction_addr)"\s*:`)
+)
+
+func startsDocument(text string) bool {
+	for _, hint := range documentHints {
+		if strings.Contains(text, hint) {
+			return documentStart.MatchString(text)
+		}
+	}
+	return false
+}
+
+// IsDocument reports whether input that starts with head must be given whole to
+// Parse. All else is a log, for FilterLog.
+func IsDocument(head []byte) bool {
+	for _, magic := range binaryMagics {
+		if bytes.HasPrefix(head, []byte(magic)) {
+			return true
+		}
+	}
+	encoding := detectEncoding(head)
+	text := encoding.decode(head)
+	for l := range lines(text, 0, len(text)) {
+		if startsDocument(l.text) || l.text == "" && len(l.raw) > maxLine && startsDocument(l.raw[:maxLine]) {
+			return true
+		}
+		if _, d := recognise(l.text, false); d != nil && d != appleDialect && d != glibcDialect {
+			return false
+		}
+	}
+	return false
+}
+
+// FilterLog copies a log of any length, with its traces filled in, and any
+// report that is pasted in it. Other lines are passed on as they come. If there
+// was nothing to fill in, the error is ErrNotReport, and the log has been copied.
+func FilterLog(ctx context.Context, w io.Writer, r io.Reader, symbolicator stack.Symbolicator, options Options) (*Summary, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	f := &logFilter{ctx: ctx, w: w, symbolicator: symbolicator, options: options}
+	if err := f.run(readAhead(ctx, r)); err != nil {
+		return &f.summary, err
+	}
+	if f.summary.Reports == 0 {
+		return &f.summary, notReport("it has no stack frames")
+	}
+	return &f.summary, nil
+}
+
+type readResult struct {
+	data []byte
+	err  error
+}
+
+// readAhead reads on a goroutine, so that a quiet pipe can be noticed.
+func readAhead(ctx context.Context, r io.Reader) <-chan readResult {
+	results := make(chan readResult)
+	go func() {
+		buffer := make([]byte, readSize)
+		// Two bytes at first, which is enough to know UTF-16 by its mark.
+		for least := 2; ; least = 1 {
+			n, err := io.ReadAtLeast(r, buffer, least)
+			if errors.Is(err, io.ErrUnexpectedEOF) && n > 0 {
+				err = io.EOF
+			}
+			select {
+			case results <- readResult{bytes.Clone(buffer[:n]), err}:
+			case <-ctx.Done():
+				return
+			}
+			if err != nil {
+				return
+			}
+		}
+	}()
+	return results
+}
+
+type logFilter struct {
+	ctx          context.Context
+	w            io.Writer
+	symbolicator stack.Symbolicator
+	options      Options
+	encoding     *encoding // nil until something has been read
+	heading      traceHeading
+	summary      Summary
+
+	held     strings.Builder
+	scanned  int  // how much of what is held has been looked at: whole lines
+	free     int  // how much of it can go now
+	inReport bool // a report starts after that
+	linger   int  // how many more lines to hold, in case a list of images follows Apple's frames
+}
+
+func (f *logFilter) run(reads <-chan readResult) error {
+	quiet := time.NewTimer(time.Hour)
+	defer quiet.Stop()
+	for {
+		var err error
+		select {
+		case <-f.ctx.Done():
+			return f.ctx.Err()
+		case <-quiet.C:
+			err = f.giveUpWaiting()
+		case read := <-reads:
+			if err = f.take(read.data); read.err != nil {
+				return f.finish(err, read.err)
+			}
+			if quiet.Reset(tracePatience); f.inReport {
+				quiet.Reset(reportPatience)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (f *logFilter) finish(err, readErr error) error {
+	if err == nil {
+		err = f.release(f.held.Len(), f.inReport || startsDocument(f.held.String()[f.scanned:]))
+	}
+	if err == nil {
+		err = f.encoding.finish(f.w)
+	}
+	if err == nil && !errors.Is(readErr, io.EOF) {
+		err = readErr
+	}
+	return err
+}
+
+func (f *logFilter) take(data []byte) error {
+	if f.encoding == nil {
+		f.encoding = new(detectEncoding(data))
+	}
+	text := f.encoding.decode(data)
+	f.held.WriteString(text)
+	if i := strings.LastIndexAny(strings.TrimSuffix(text, "\r"), "\r\n"); i >= 0 {
+		f.scan(f.held.Len() - len(text) + i + 1)
+	}
+	if err := f.release(f.free, false); err != nil {
+		return err
+	}
+	switch size := f.held.Len(); {
+	case size <= maxHeldTrace, size <= maxHeldReport && (f.inReport || size-f.scanned > maxLine && f.lineStartsDocument()):
+		return nil
+	case f.scanned > 0:
+		return f.release(f.scanned, f.inReport)
+	default:
+		return f.release(size, false) // a line with no end
+	}
+}
+
+func (f *logFilter) lineStartsDocument() bool {
+	f.inReport = startsDocument(f.held.String()[f.scanned:][:maxLine])
+	return f.inReport
+}
+
+// scan looks at whole lines up to end, for how many can go.
+func (f *logFilter) scan(end int) {
+	start := f.scanned
+	if f.scanned = end; f.inReport {
+		return
+	}
+	for l := range lines(f.held.String(), start, end) {
+		if f.inReport = startsDocument(l.text); f.inReport {
+			return
+		}
+		switch _, d := recognise(l.text, false); {
+		case d == appleDialect:
+			f.linger = lingerLines
+		case d != nil:
+		case f.linger > 0:
+			f.linger--
+		default:
+			f.free = l.end
+		}
+	}
+}
+
+// giveUpWaiting passes on the whole lines that are held, and a prompt after them.
+func (f *logFilter) giveUpWaiting() error {
+	last := f.held.String()[f.scanned:]
+	if strings.ContainsAny(last, "#{[(") || strings.Contains(last, "0x") {
+		return f.release(f.scanned, f.inReport)
+	}
+	return f.release(f.held.Len(), f.inReport)
+}
+
+// release fills in and writes the first n bytes that are held.
+func (f *logFilter) release(n int, anyFormat bool) error {
+	if n == 0 {
+		return nil
+	}
+	text := f.held.String()
+	f.held.Reset()
+	f.held.WriteString(text[n:])
+	if n > f.free {
+		f.inReport, f.linger = false, 0
+	}
+	f.scanned, f.free = max(f.scanned-n, 0), 0
+
+	p := &parser{ctx: f.ctx, Options: f.options, doc: &Document{text: text[:n], encoding: encoding{order: f.encoding.order}}, heading: &f.heading}
+	candidates := formats
+	if !anyFormat {
+		candidates = formats[len(formats)-1:]
+	}
+	doc, err := p.parse(candidates)
+	if errors.Is(err, ErrNotReport) {
+		return f.encoding.write(f.w, text[:n])
+	} else if err != nil {
+		return err
+	}
+	result, err := doc.Symbolicate(f.ctx, f.symbolicator)
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	defer f.summary.add(result)
+	return result.WriteText(f.w)
+}

@@ -1,0 +1,90 @@
+package report
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"symbolserver/internal/report/jsonspan"
+)
+
+// Limits on JSON's objects and arrays, beyond those that frames and modules account for.
+const (
+	boxesPerFrame = 4
+	spareBoxes    = 1 << 20
+)
+
+// objectsWith yields the document's JSON objects that have one of the keys,
+// wherever they stand, but none that is inside another.
+func (p *parser) objectsWith(keys ...string) iter.Seq[jsonspan.Value] {
+	return func(yield func(jsonspan.Value) bool) {
+		if !slices.ContainsFunc(keys, func(key string) bool { return strings.Contains(p.text(), `"`+key+`"`) }) || !p.scanJSON() {
+			return
+		}
+		hasKey := func(object jsonspan.Value) bool {
+			for m := range object.Members() {
+				if slices.Contains(keys, m.Key) {
+					return true
+				}
+			}
+			return false
+		}
+		for object := range p.json.Objects(hasKey) {
+			if !object.Whole() {
+				p.doc.warn("The report's JSON is cut short or damaged at line %d: what follows is lost.", p.lineNumber(object.End()))
+			}
+			if !yield(object) || !p.going() {
+				return
+			}
+		}
+	}
+}
+
+func (p *parser) scanJSON() bool {
+	if p.json == nil && p.err == nil {
+		limit := 0
+		if p.MaxFrames > 0 {
+			limit = boxesPerFrame*p.MaxFrames + spareBoxes
+		}
+		var err error
+		if p.json, err = jsonspan.Scan(p.text(), limit); err != nil {
+			p.err = fmt.Errorf("%w: %w", ErrTooLarge, err)
+		}
+	}
+	return p.err == nil
+}
+
+// lineNumber is for a warning, and counts only while there is room for one.
+func (p *parser) lineNumber(at int) int {
+	if len(p.doc.Warnings) == maxWarnings {
+		return 0
+	}
+	return strings.Count(p.text()[:at], "\n") + 1
+}
+
+// textAt returns a string under a JSON object, with plain spaces.
+func textAt(object jsonspan.Value, keys ...string) string {
+	text := object.Get(keys...).Text()
+	for i := range len(text) {
+		if text[i] >= 0x80 {
+			return tidy(text)
+		}
+	}
+	return text
+}
+
+// numberAt returns a number under a JSON object, or 0.
+func numberAt(object jsonspan.Value, keys ...string) uint64 {
+	n, _ := object.Get(keys...).Uint()
+	return n
+}
+
+// jsonSaid is what a JSON frame says of itself, given the keys for its file and line.
+func jsonSaid(frame jsonspan.Value, c call, fileKey, lineKey string) said {
+	if c.Function == "" {
+		return said{}
+	}
+	c.File, c.Line = textAt(frame, fileKey), uint32(numberAt(frame, lineKey))
+	return said{function: c.Function, remark: c.appleText(), hasSource: c.File != ""}
+}

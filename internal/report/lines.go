@@ -1,0 +1,188 @@
+package report
+
+import (
+	"iter"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	blanks = " \t"
+	// maxLine is the longest line that can be a frame. Longer ones pass unread.
+	maxLine  = 1 << 20
+	tabWidth = 8
+	pageSize = 4096
+)
+
+// line is a line of a document, with what mail and chat did to it undone.
+type line struct {
+	text       string // with plain spaces, and without quoting, indent or trailing blanks
+	margin     string // the quoting and indent
+	raw        string // as it came, without its line break
+	start, end int    // in the document; the end is after the line break
+}
+
+// lines yields the lines of text[start:end], which may end in LF, CRLF or CR.
+func lines(text string, start, end int) iter.Seq[line] {
+	return func(yield func(line) bool) {
+		for at := start; at < end; {
+			stop, plain := at, true
+			for ; stop < end && text[stop] != '\n' && text[stop] != '\r'; stop++ {
+				plain = plain && text[stop] < utf8.RuneSelf
+			}
+			l := line{raw: text[at:stop], start: at, end: min(stop+1, end)}
+			if strings.HasPrefix(text[stop:end], "\r\n") {
+				l.end++
+			}
+			if len(l.raw) <= maxLine {
+				whole := l.raw
+				if !plain {
+					whole = tidy(whole)
+				}
+				rest := strings.TrimLeft(whole, "> \t")
+				l.margin, l.text = whole[:len(whole)-len(rest)], strings.TrimRight(rest, blanks)
+			}
+			if !yield(l) {
+				return
+			}
+			at = l.end
+		}
+	}
+}
+
+// lines yields the lines of a part of the document, until a limit is passed.
+func (p *parser) lines(start, end int) iter.Seq[line] {
+	return func(yield func(line) bool) {
+		for l := range lines(p.text(), start, end) {
+			if p.err != nil || !yield(l) {
+				return
+			}
+		}
+	}
+}
+
+// cut reports whether the document ends inside the line.
+func (l *line) cut() bool { return l.end == l.start+len(l.raw) }
+
+// rawIndex returns where text[i] is in raw.
+func (l *line) rawIndex(i int) int {
+	at := 0
+	for left := len(l.margin) + i; left > 0; {
+		r, size := tidyRune(l.raw[at:])
+		left -= max(utf8.RuneLen(r), 0)
+		at += size
+	}
+	return at
+}
+
+func tidy(raw string) string {
+	var text strings.Builder
+	text.Grow(len(raw))
+	for len(raw) > 0 {
+		r, size := tidyRune(raw)
+		if r >= 0 {
+			text.WriteRune(r)
+		}
+		raw = raw[size:]
+	}
+	return text.String()
+}
+
+// tidyRune returns what the first character stands for, or -1 if it is
+// invisible. A byte that is not UTF-8 is taken for Latin-1.
+func tidyRune(raw string) (r rune, size int) {
+	if r, size = utf8.DecodeRuneInString(raw); size == 1 {
+		r = rune(raw[0])
+	}
+	switch r {
+	case '\u00a0', '\u2007', '\u202f':
+		return ' ', size
+	case '\ufeff', '\u200b':
+		return -1, size
+	}
+	return r, size
+}
+
+// column returns how wide an indent is.
+func column(indent string) int {
+	width := 0
+	for i := range len(indent) {
+		if width++; indent[i] == '\t' {
+			width += -width & (tabWidth - 1)
+		}
+	}
+	return width
+}
+
+// parseNumber reads decimal digits, or hex digits after 0x.
+func parseNumber(text string) (uint64, bool) {
+	if text == "" || !isDigit(text[0]) {
+		return 0, false
+	}
+	base := 10
+	if len(text) > 2 && text[0] == '0' && text[1]|0x20 == 'x' {
+		text, base = text[2:], 16
+	}
+	n, err := strconv.ParseUint(text, base, 64)
+	return n, err == nil
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func isUUID(text string) bool {
+	return len(text) == 36 && strings.Count(text, "-") == 4 && strings.Trim(text, "-0123456789abcdefABCDEF") == ""
+}
+
+// cutLast slices text around the last separator.
+func cutLast(text, separator string) (before, after string, found bool) {
+	i := strings.LastIndex(text, separator)
+	if i < 0 {
+		return text, "", false
+	}
+	return text[:i], text[i+len(separator):], true
+}
+
+// cutField returns the first word of text, and what follows the blanks after it.
+func cutField(text string) (field, rest string) {
+	i := strings.IndexAny(text, blanks)
+	if i < 0 {
+		return text, ""
+	}
+	return text[:i], strings.TrimLeft(text[i:], blanks)
+}
+
+// cutOffset splits "name + 28".
+func cutOffset(text string) (name string, offset uint64, ok bool) {
+	name, number, _ := cutLast(text, " + ")
+	if offset, ok = parseNumber(number); !ok {
+		return text, 0, false
+	}
+	return strings.TrimRight(name, blanks), offset, true
+}
+
+// cutParentheses splits "text (inside)", where both parts may have balanced pairs of their own.
+func cutParentheses(text string) (before, inside string, ok bool) {
+	if !strings.HasSuffix(text, ")") {
+		return text, "", false
+	}
+	depth := 0
+	for i := len(text) - 1; i >= 0; i-- {
+		switch text[i] {
+		case ')':
+			depth++
+		case '(':
+			if depth--; depth == 0 {
+				return strings.TrimRight(text[:i], blanks), text[i+1 : len(text)-1], true
+			}
+		}
+	}
+	return text, "", false
+}
+
+// isPosition reports whether text is a file, a colon and a line, perhaps with a column.
+func isPosition(text string) bool {
+	_, number, _ := cutLast(text, ":")
+	_, ok := parseNumber(number)
+	return ok
+}

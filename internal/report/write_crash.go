@@ -1,0 +1,290 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"iter"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"symbolserver/internal/object"
+	"symbolserver/internal/stack"
+)
+
+// WriteCrash writes each report in the form of Apple's classic text reports.
+func (r *Result) WriteCrash(w io.Writer) error {
+	out := bufio.NewWriterSize(w, writeBuffer)
+	for i, report := range r.listed() {
+		if i > 0 {
+			out.WriteString("\n")
+		}
+		c := classic{out: out, answered: report, view: report.shown(), modules: report.answers.Modules()}
+		c.writeHeader()
+		c.writeStacks()
+		c.writeRegisters()
+		c.writeImages()
+	}
+	return out.Flush()
+}
+
+// classic writes one report. The writer keeps its first error until it is flushed.
+type classic struct {
+	out *bufio.Writer
+	*answered
+	view    *shown
+	modules []stack.ModuleAnswer
+}
+
+func (c *classic) writeFact(name, value string) {
+	if value != "" {
+		fmt.Fprintf(c.out, "%-20s %s\n", oneLine(name)+":", oneLine(value))
+	}
+}
+
+var codeTypes = map[object.Arch]string{object.ARM64: "ARM-64", object.ARM: "ARM", object.AMD64: "X86-64", object.I386: "X86"}
+
+func (c *classic) writeHeader() {
+	c.writeFact("Process", cmp.Or(c.Process, "???"))
+	c.writeFact("Version", c.AppVersion+wrap(" (", c.Build, ")"))
+	c.writeFact("Code Type", cmp.Or(codeTypes[c.Arch.Family()], string(c.Arch)))
+	c.writeFact("OS Version", c.OSVersion)
+	if c.Kind != KindCrash {
+		c.writeFact("Event", c.Kind)
+	}
+	for _, f := range c.Facts {
+		c.writeFact(f.Name, f.Value)
+	}
+	thread, crashed := c.crashedThread()
+	e := c.Exception
+	if e == (Exception{}) && !crashed {
+		return
+	}
+	c.out.WriteString("\n")
+	if e.Type == "" {
+		e.Type, e.Signal = e.Signal, ""
+	}
+	c.writeFact("Exception Type", e.Type+wrap(" (", e.Signal, ")"))
+	c.writeFact("Exception Codes", e.Codes)
+	c.writeFact("Exception Reason", e.Reason)
+	if crashed {
+		c.writeFact("Crashed Thread", thread)
+	}
+}
+
+var numberedThread = regexp.MustCompile(`^Thread (\d+)(?:: (.*))?$`)
+
+// threads yields each stack with its number and label. An exception's backtrace has no number.
+func (c *classic) threads() iter.Seq2[int, threadTitle] {
+	return func(yield func(int, threadTitle) bool) {
+		count := 0
+		for i := range c.Request.Stacks {
+			title := threadTitle{label: oneLine(c.Request.Stacks[i].Name)}
+			if title.label != lastExceptionBacktrace && !strings.HasPrefix(title.label, applicationBacktrace) {
+				title.number = strconv.Itoa(count)
+				count++
+			}
+			if m := numberedThread.FindStringSubmatch(title.label); m != nil {
+				title = threadTitle{m[1], m[2]}
+			}
+			if !yield(i, title) {
+				return
+			}
+		}
+	}
+}
+
+type threadTitle struct{ number, label string }
+
+func (c *classic) crashedThread() (number string, found bool) {
+	for i, title := range c.threads() {
+		if c.Request.Stacks[i].Crashed {
+			return title.number, true
+		}
+	}
+	return "0", false
+}
+
+func (c *classic) writeStacks() {
+	for i, title := range c.threads() {
+		s := &c.view.request.Stacks[i]
+		if title.number == "" {
+			fmt.Fprintf(c.out, "\n%s:\n", title.label)
+		} else {
+			c.out.WriteString("\n" + wrap("Thread "+title.number+" name:  ", title.label, "\n") + "Thread " + title.number)
+			if s.Crashed {
+				c.out.WriteString(" Crashed")
+			}
+			c.out.WriteString(":\n")
+		}
+		if s.Tree {
+			c.writeTree(i, s)
+		} else {
+			c.writeFrames(i, s)
+		}
+	}
+}
+
+func (c *classic) writeFrames(stackIndex int, s *stack.Stack) {
+	var answer stack.FrameAnswer
+	index := 0
+	for i := range s.Frames {
+		var own said
+		if c.written != nil {
+			own = c.written[stackIndex].frames[c.view.asWritten(stackIndex, i)].said
+		}
+		c.view.Frame(stackIndex, i, &answer)
+		for text := range classicLines(index, &answer, c.modules, own) {
+			if _, err := c.out.WriteString(text + "\n"); err != nil {
+				return
+			}
+		}
+		if !own.marked || isOurs(&answer) {
+			index++
+		}
+	}
+}
+
+// classicLines yields a frame's line, after those of the calls inlined in it.
+func classicLines(index int, answer *stack.FrameAnswer, modules []stack.ModuleAnswer, own said) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		image := imageName(answer, modules)
+		head := fmt.Sprintf("%-3d %-30s\t0x%016x ", index, image, shownAddress(answer))
+		if !isOurs(answer) {
+			if own.remark = cmp.Or(own.remark, answer.Function, placeInImage(answer, image)); own.marked {
+				own.remark += inlinedMark
+			}
+			yield(head + oneLine(own.remark))
+			return
+		}
+		for text := range appleTexts(answer) {
+			if !yield(head + text) {
+				return
+			}
+		}
+	}
+}
+
+// appleTexts yields "function + 28 (file:41)" for each call of an answer.
+func appleTexts(answer *stack.FrameAnswer) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i := range len(answer.Inlines) + 1 {
+			c := callAt(answer, i)
+			text := oneLine(c.appleText())
+			if c.inlined {
+				text += inlinedMark
+			}
+			if !yield(text) {
+				return
+			}
+		}
+	}
+}
+
+func imageName(answer *stack.FrameAnswer, modules []stack.ModuleAnswer) string {
+	if answer.Module == stack.NoModule {
+		return "???"
+	}
+	m := &modules[answer.Module]
+	return oneLine(cmp.Or(m.Name, m.DebugID, "???"))
+}
+
+// shownAddress is the runtime address, or else the nearest thing that is known.
+func shownAddress(answer *stack.FrameAnswer) uint64 {
+	switch {
+	case answer.HasAddress:
+		return uint64(answer.Address)
+	case answer.HasVMAddr:
+		return uint64(answer.VMAddr)
+	}
+	return uint64(answer.Offset)
+}
+
+func placeInImage(answer *stack.FrameAnswer, image string) string {
+	switch {
+	case !answer.HasOffset || answer.Module == stack.NoModule:
+		return "???"
+	case answer.HasAddress:
+		return fmt.Sprintf("%#x + %d", uint64(answer.Address)-uint64(answer.Offset), answer.Offset)
+	}
+	return fmt.Sprintf("%s + %d", image, answer.Offset)
+}
+
+// maxIndent keeps the size of a deep tree's text in proportion to its nodes.
+const maxIndent = 256
+
+// writeTree writes a sampled tree as spindump does, outermost call first.
+func (c *classic) writeTree(stackIndex int, s *stack.Stack) {
+	var answer stack.FrameAnswer
+	for i := range s.Frames {
+		c.view.Frame(stackIndex, i, &answer)
+		note := s.Note(i)
+		head := fmt.Sprintf("%*s%d  ", 2+2*min(note.Depth, maxIndent), "", note.Samples)
+		place := imageName(&answer, c.modules)
+		if answer.HasOffset {
+			place += " + " + strconv.FormatUint(uint64(answer.Offset), 10)
+		}
+		for j := range len(answer.Inlines) + 1 {
+			call := callAt(&answer, j)
+			fmt.Fprintf(c.out, "%s%s [%#x]", head, oneLine(call.spindumpText(place)), shownAddress(&answer))
+			if call.inlined {
+				c.out.WriteString(inlinedMark)
+			}
+			if err := c.out.WriteByte('\n'); err != nil {
+				return
+			}
+		}
+	}
+}
+
+const registersPerLine = 4
+
+func (c *classic) writeRegisters() {
+	if len(c.Registers) == 0 {
+		return
+	}
+	thread, _ := c.crashedThread()
+	fmt.Fprintf(c.out, "\nThread %s crashed with %sThread State:", thread, wrap("", codeTypes[c.Arch.Family()], " "))
+	for i, r := range c.Registers {
+		if i%registersPerLine == 0 {
+			c.out.WriteString("\n")
+		}
+		fmt.Fprintf(c.out, " %6s: 0x%016x", oneLine(r.Name), r.Value)
+	}
+	c.out.WriteString("\n")
+}
+
+func (c *classic) writeImages() {
+	ends := c.lastAddresses()
+	c.out.WriteString("\nBinary Images:\n")
+	for i := range c.modules {
+		m := &c.modules[i]
+		start, mark := uint64(m.LoadAddress), "+"
+		if m.System {
+			mark = " "
+		}
+		end := max(ends[i], start)
+		if m.Size > 0 {
+			end = start + m.Size - 1
+		}
+		name := cmp.Or(m.Name, "???")
+		fmt.Fprintf(c.out, "%#18x - %#18x %s\n", start, end, oneLine(fmt.Sprintf("%s%s%s <%s> %s",
+			mark, name, wrap(" ", string(m.Arch), ""), cmp.Or(m.DebugID, "???"), cmp.Or(c.path(i), name))))
+	}
+}
+
+// lastAddresses returns how far each module is known to reach, by its frames.
+func (c *classic) lastAddresses() []uint64 {
+	ends := make([]uint64, len(c.modules))
+	var answer stack.FrameAnswer
+	for i, s := range c.Request.Stacks {
+		for j := range s.Frames {
+			if c.answers.Frame(i, j, &answer); answer.Module != stack.NoModule && answer.HasAddress && c.modules[answer.Module].HasLoadAddress {
+				ends[answer.Module] = max(ends[answer.Module], uint64(answer.Address))
+			}
+		}
+	}
+	return ends
+}

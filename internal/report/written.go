@@ -1,0 +1,152 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"symbolserver/internal/report/jsonspan"
+	"symbolserver/internal/stack"
+)
+
+// written is a frame as its document has it.
+type written struct {
+	stack.Frame
+	said
+	style      style
+	start, end int            // of its lines
+	object     jsonspan.Value // in a JSON document
+	depth      int32          // in a tree
+	samples    int32
+	inKernel   bool
+	// inlinedInNext says that the next frame is this one again, one call further out.
+	inlinedInNext bool
+}
+
+// said is what a document says of a frame besides its number.
+type said struct {
+	function  string
+	remark    string // the function with its offset and position, as a classic report puts them
+	hasSource bool
+	marked    bool // as inlined
+}
+
+// A style writes an answer in one format's own convention.
+type style interface {
+	// fill is given a frame, after those written for the calls inlined in it.
+	fill(e *editor, frames []written, answer *stack.FrameAnswer)
+}
+
+type writtenStack struct {
+	frames []written
+	// fillWhole is set if the frames share one place in the document, which is at start.
+	fillWhole func(e *editor, report *answered, stackIndex int)
+	start     int
+}
+
+// addStack adds a stack that is named and marked like head.
+func (p *parser) addStack(r *Report, head stack.Stack, frames []written) {
+	if len(frames) == 0 {
+		p.countFrame() // or there would be no bound on stacks
+	}
+	if !head.Tree {
+		linkInlined(frames)
+	}
+	head.Frames = make([]stack.Frame, len(frames))
+	head.Notes = make([]stack.Note, len(frames))
+	for i := range frames {
+		f := &frames[i]
+		head.Frames[i] = f.Frame
+		head.Notes[i] = stack.Note{Function: f.function, Depth: int(f.depth), Samples: int(f.samples)}
+	}
+	r.Request.Stacks = append(r.Request.Stacks, head)
+	r.written = append(r.written, writtenStack{frames: frames})
+}
+
+// linkInlined finds the frames that an earlier symbolicator wrote for inlined
+// calls. Xcode and ThreadSanitizer do not mark them, and recursion repeats an
+// address too: but then each real frame reads like the outermost one.
+func linkInlined(frames []written) {
+	for start := 0; start < len(frames); {
+		end, anyMarked := start+1, frames[start].marked
+		for end < len(frames) && frames[end].samePlace(&frames[start]) {
+			anyMarked = anyMarked || frames[end].marked
+			end++
+		}
+		outermost := &frames[end-1]
+		for i := start; i < end-1; i++ {
+			f := &frames[i]
+			f.inlinedInNext = f.marked || !anyMarked && f.hasSource && f.said != outermost.said
+		}
+		start = end
+	}
+}
+
+func (w *written) samePlace(other *written) bool {
+	return w.Number == other.Number && w.Module == other.Module && w.Kind == other.Kind
+}
+
+// group returns frame i and those that it is said to be inlined in.
+func (s *writtenStack) group(i int) []written {
+	end := i
+	for s.frames[end].inlinedInNext {
+		end++
+	}
+	return s.frames[i : end+1]
+}
+
+// supersedes reports whether an answer should replace what is written for a
+// group. A name alone does not replace a source line, and lines that were only
+// guessed to be inlined calls stay unless the symbols bear the guess out.
+func supersedes(answer *stack.FrameAnswer, group []written) bool {
+	switch first := &group[0]; {
+	case !isOurs(answer):
+		return false
+	case len(group) > 1 && !first.marked:
+		return len(answer.Inlines) > 0
+	default:
+		return answer.Status == stack.Resolved || !first.hasSource && !first.marked
+	}
+}
+
+// ownName returns a document's name for a frame, unless it only stands in for one.
+func ownName(function, image string) string {
+	switch function {
+	case image, "???", "??", "<???>", "<redacted>", "<unknown>", "<null>", "(null)", "_mh_execute_header", "__mh_execute_header":
+		return ""
+	}
+	if _, isNumber := parseNumber(function); isNumber || isUUID(function) {
+		return ""
+	}
+	return function
+}
+
+// threadName is "Thread 3", then whatever else the thread is known by.
+func threadName(number uint64, name, queue string) string {
+	if queue != "" {
+		queue = "Dispatch queue: " + queue
+	}
+	if label := strings.Join(strings.Fields(name+" "+queue), " "); label != "" {
+		return fmt.Sprintf("Thread %d: %s", number, label)
+	}
+	return fmt.Sprintf("Thread %d", number)
+}
+
+// threadRole is the role of frame i of a thread that was stopped.
+func threadRole(i int) stack.Role { return stack.Callers.Role(i) }
+
+func joinNonEmpty(separator string, parts ...string) string {
+	joined := ""
+	for _, part := range parts {
+		if joined != "" && part != "" {
+			part = joined + separator + part
+		}
+		joined = cmp.Or(part, joined)
+	}
+	return joined
+}
+
+// isOurs reports whether the symbols, and not the document, named a frame.
+func isOurs(answer *stack.FrameAnswer) bool {
+	return !answer.FromReport && (answer.Status == stack.Resolved || answer.Status == stack.FunctionOnly)
+}
