@@ -110,9 +110,12 @@ func (s *Symbols) readNames() *map[string]namedCode {
 	}
 	for i := range s.parts.rows {
 		part := s.parts.row(i)
-		number := cmp.Or(part.get(partTableName), part.get(partRoutine))
-		if number != 0 && part.get(partFlags)&stubFlag == 0 && part.get(partEntry) == 0 {
-			add(s.symbol(s.routines.row(number-1)), part.get(partOffset)-part.get(partLead))
+		start := part.get(partOffset) - part.get(partLead)
+		if name := part.get(partTableName); name != 0 {
+			add(s.symbol(s.routines.row(name-1)), start)
+		}
+		if name := part.get(partRoutine); name != 0 && part.get(partFlags)&stubFlag == 0 && part.get(partEntry) == 0 {
+			add(s.symbol(s.routines.row(name-1)), start)
 		}
 	}
 	for i := range s.aliases.rows {

@@ -1,0 +1,126 @@
+package indexer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"symbolserver/internal/dwarfline"
+	"symbolserver/internal/mapfile"
+	"symbolserver/internal/object"
+)
+
+func (m *module) dwarfSource(image object.Image) *source {
+	if !image.Header().HasDWARF() {
+		return nil
+	}
+	return &source{image, func(ctx context.Context, use func(*object.Unit)) ([]string, error) {
+		sections, warnings, err := m.loadSections(image, "")
+		if err != nil {
+			return nil, err
+		}
+		in := dwarfline.Input{Sections: *sections, Live: image.Header().CodeRanges(), Split: m.splitUnits(sections), Spawn: m.spawn}
+		for _, supplement := range recordedCompanions(image, object.Supplement) {
+			if in.Supplement, err = m.loadSupplement(supplement); err != nil {
+				warnings = append(warnings, fmt.Sprintf("some names are missing without the dwz file %s: %v", supplement.Path, err))
+			}
+		}
+		skipped, err := dwarfline.Read(ctx, in, use)
+		return append(warnings, skipped...), err
+	}}
+}
+
+// loadSections reads the DWARF sections whose names end in suffix. Inflating
+// is most of a compressed file's cost, so all are inflated at once. A section
+// that cannot be read is left out, with a warning.
+func (m *module) loadSections(image object.Image, suffix string) (sections *dwarfline.Sections, warnings []string, fault error) {
+	sections = new(dwarfline.Sections)
+	fields := sections.Fields()
+	header := image.Header()
+	maps.DeleteFunc(fields, func(name string, _ *[]byte) bool { return !header.Stores(name + suffix) })
+	largestFirst := slices.SortedFunc(maps.Keys(fields), func(a, b string) int {
+		return cmp.Or(cmp.Compare(header.Section(b+suffix).Bytes, header.Section(a+suffix).Bytes), cmp.Compare(a, b))
+	})
+
+	loads := make([]func() ([]byte, error), len(largestFirst))
+	for i, name := range largestFirst {
+		loads[i] = func() ([]byte, error) { return image.Section(name + suffix) }
+		// This goroutine takes the largest, which decides how long it all takes.
+		if i > 0 && header.Section(name+suffix).Compressed {
+			loads[i] = inBackground(m, loads[i])
+		}
+	}
+	for i, name := range largestFirst {
+		err := mapfile.Guard(func() (err error) {
+			*fields[name], err = loads[i]()
+			return err
+		})
+		if errors.Is(err, mapfile.ErrFault) {
+			fault = err
+		} else if err != nil {
+			warnings = append(warnings, fmt.Sprintf("%s was skipped: %v", name+suffix, err))
+		}
+	}
+	return sections, warnings, fault
+}
+
+// wholeSections is loadSections for a companion, which is of no use in part.
+func (m *module) wholeSections(image object.Image, suffix string) (*dwarfline.Sections, error) {
+	sections, warnings, err := m.loadSections(image, suffix)
+	if err == nil && len(warnings) > 0 {
+		err = errors.New(warnings[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	return sections, nil
+}
+
+func (m *module) loadSupplement(companion object.Companion) (*dwarfline.Sections, error) {
+	image, err := m.companions.image(companion)
+	if err != nil {
+		return nil, err
+	}
+	if companion.ID != "" && !image.Header().Is(companion.ID) {
+		return nil, errors.New("the file of that name is from another build")
+	}
+	return m.wholeSections(image, "")
+}
+
+// splitUnits returns a function that finds a skeleton's unit: in the package if there is one, or else in its own file.
+func (m *module) splitUnits(main *dwarfline.Sections) func(dwarfline.Skeleton) (*dwarfline.Sections, error) {
+	// The caller is one of the build's workers, and must not wait for another.
+	alone := &module{spawn: func(work func()) { work() }}
+	openPackage := sync.OnceValues(func() (*dwarfline.Package, error) {
+		image, err := m.companions.image(packageOf(dwarfline.Skeletons(*main)))
+		if err != nil {
+			return nil, err
+		}
+		sections, err := alone.wholeSections(image, ".dwo")
+		if err != nil {
+			return nil, err
+		}
+		units, err := image.Section(".debug_cu_index")
+		if err != nil {
+			return nil, err
+		}
+		return dwarfline.OpenPackage(*sections, units)
+	})
+	return func(skeleton dwarfline.Skeleton) (*dwarfline.Sections, error) {
+		dwp, packageErr := openPackage()
+		if packageErr == nil {
+			if sections, err := dwp.Unit(skeleton.ID); sections != nil || err != nil {
+				return sections, err
+			}
+		}
+		image, err := m.companions.image(object.Companion{Role: object.SplitUnit, Path: skeleton.Path})
+		if err != nil {
+			return nil, cmp.Or(packageErr, err)
+		}
+		return alone.wholeSections(image, ".dwo")
+	}
+}

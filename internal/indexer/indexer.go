@@ -1,0 +1,83 @@
+// Package indexer turns a module's files into its indexes.
+//
+// A module is the sum of its files: lines are in a dSYM, while stubs, function
+// starts and unwind tables are only in the executable. The output depends on
+// neither the order of the files nor the number of cores.
+package indexer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"symbolserver/internal/dwarfline"
+	"symbolserver/internal/index"
+	"symbolserver/internal/object"
+)
+
+// ErrMalformed marks a build that failed through the files' fault, so that trying again is no use.
+var ErrMalformed = errors.New("the debug file cannot be read")
+
+// Input is one module's files.
+type Input struct {
+	Images []object.Image // in any order
+	// Companion returns a file's bytes, which must last until the build returns,
+	// and its version. fs.ErrNotExist means that it is absent; any other error
+	// fails the build. It may be nil, and is never called concurrently.
+	Companion func(object.Companion) (data []byte, version string, err error)
+	// Spawn runs part of the build on another goroutine. It may be nil.
+	Spawn func(work func())
+}
+
+// BuildSymbols writes the index of a module's functions, inlined calls and lines.
+func BuildSymbols(ctx context.Context, w io.Writer, in Input) error {
+	m, err := openModule(in)
+	if err != nil {
+		return err
+	}
+	symbols := inBackground(m, func() (*symbolTable, error) { return readSymbols(m), nil })
+	b := newBuilder(&m.meta, symbols)
+	err = m.readUnits(ctx, b.addUnit)
+	table, symbolsErr := symbols()
+	if err := errors.Join(err, symbolsErr, m.companions.err, ctx.Err()); err != nil {
+		return err
+	}
+
+	b.finish()
+	m.meta.Warnings = append(m.meta.Warnings, table.warnings...)
+	m.meta.Companions = m.companions.uses()
+	err = b.out.Write(w, &m.meta)
+	if errors.Is(err, index.ErrTooLarge) {
+		return fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	return err
+}
+
+// Memory estimates the peak of a build's own memory, apart from the mapped files.
+func Memory(images []object.Image) int64 {
+	const (
+		least = 4 << 20
+		// Tables take less than the DWARF that they come from.
+		tablesShare = 2
+		perCodeByte = 1
+	)
+	var largest uint64
+	for _, image := range images {
+		var need uint64
+		h := image.Header()
+		for name := range new(dwarfline.Sections).Fields() {
+			if s := h.Section(name); s != nil && s.Stored {
+				size := min(s.Bytes, 1<<48)
+				if need += size / tablesShare; s.Compressed {
+					need += size
+				}
+			}
+		}
+		for _, r := range h.CodeRanges() {
+			need += min(r.Size(), 1<<28) * perCodeByte
+		}
+		largest = max(largest, need)
+	}
+	return least + int64(largest)
+}

@@ -1,0 +1,122 @@
+package indexer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"symbolserver/internal/index"
+	"symbolserver/internal/mapfile"
+	"symbolserver/internal/object"
+)
+
+// module is the state of one build.
+type module struct {
+	images     []object.Image // the executable, then the debug file, then the Breakpad file
+	meta       index.Meta
+	companions *companions
+	spawn      func(work func())
+}
+
+var kindOrder = []object.Kind{object.Executable, object.DebugInfo, object.BreakpadFile}
+
+func openModule(in Input) (*module, error) {
+	if len(in.Images) == 0 {
+		return nil, fmt.Errorf("%w: the module has no files", ErrMalformed)
+	}
+	m := &module{images: slices.Clone(in.Images), companions: &companions{find: in.Companion}, spawn: in.Spawn}
+	if m.spawn == nil {
+		m.spawn = func(work func()) { go work() }
+	}
+	slices.SortStableFunc(m.images, func(a, b object.Image) int {
+		return slices.Index(kindOrder, a.Header().Kind) - slices.Index(kindOrder, b.Header().Kind)
+	})
+
+	h := &m.meta.Header
+	*h = *m.images[0].Header()
+	h.Sections, h.Warnings = nil, nil
+	m.followDebugLink()
+	for _, image := range m.images {
+		other := image.Header()
+		h.Has |= other.Has
+		h.Name, h.Size = cmp.Or(h.Name, other.Name), cmp.Or(h.Size, other.Size)
+		for _, warning := range other.Warnings {
+			if !slices.Contains(h.Warnings, warning) {
+				h.Warnings = append(h.Warnings, warning)
+			}
+		}
+		if text := other.Section(".text"); text != nil && h.Sections == nil {
+			h.Sections = []object.Section{*text}
+			h.Sections[0].Range = m.rebase(image, text.Range)
+		}
+	}
+	return m, nil
+}
+
+// rebase moves a range of one file to the module's addresses. They differ when
+// a library was moved after linking, as into the shared cache.
+func (m *module) rebase(image object.Image, r object.Range) object.Range {
+	shift := m.meta.TextVMAddr - image.Header().TextVMAddr
+	return object.Range{Start: r.Start + shift, End: r.End + shift}
+}
+
+// readUnits passes on the units of the module's best source of lines, with the start that their addresses count from.
+func (m *module) readUnits(ctx context.Context, use func(unit *object.Unit, base object.VMAddr)) error {
+	read := m.bestSource()
+	if read == nil {
+		m.meta.Has &^= object.HasLines
+		return nil
+	}
+	anyLines := false
+	warnings, err := read.units(ctx, func(unit *object.Unit) {
+		anyLines = anyLines || slices.ContainsFunc(unit.Functions, func(f object.Function) bool { return len(f.Lines) > 0 })
+		use(unit, read.image.Header().TextVMAddr)
+	})
+	if !anyLines {
+		m.meta.Has &^= object.HasLines
+	}
+	m.meta.Warnings = append(m.meta.Warnings, warnings...)
+	return err
+}
+
+// source is a way to read an image's functions and lines.
+type source struct {
+	image object.Image
+	units func(ctx context.Context, use func(*object.Unit)) (warnings []string, err error)
+}
+
+func (m *module) bestSource() *source {
+	for _, find := range []func(object.Image) *source{m.dwarfSource, ownSource} {
+		for _, image := range slices.Backward(m.images) {
+			if s := find(image); s != nil {
+				return s
+			}
+		}
+	}
+	return nil
+}
+
+// ownSource reads a Breakpad file's records, or a Go binary's table.
+func ownSource(image object.Image) *source {
+	units, ok := image.(object.UnitSource)
+	if !ok {
+		return nil
+	}
+	return &source{image, func(_ context.Context, use func(*object.Unit)) ([]string, error) { return units.Units(use), nil }}
+}
+
+// inBackground starts some work, and returns a function that waits for its
+// result. That must be called before the files are unmapped.
+func inBackground[T any](m *module, work func() (T, error)) func() (T, error) {
+	result := sync.OnceValues(func() (value T, err error) {
+		err = mapfile.Guard(func() (err error) {
+			value, err = work()
+			return err
+		})
+		return value, err
+	})
+	m.spawn(func() { _, _ = result() })
+	return result
+}

@@ -1,0 +1,124 @@
+package indexer
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"symbolserver/internal/index"
+	"symbolserver/internal/object"
+	"symbolserver/internal/stack"
+)
+
+// finish fills the gaps between the units' functions from the symbol table,
+// and writes them all as parts that do not overlap.
+func (b *builder) finish() {
+	b.functionAt, b.routines, b.files = nil, nil, nil
+	slices.SortFunc(b.functions, func(x, y function) int { return cmp.Compare(x.Start, y.Start) })
+	cutter := partCutter{builder: b}
+	functions, symbols := b.functions, b.symbols().code
+	var described object.VMAddr // the end of the functions so far
+	for len(functions) > 0 || len(symbols) > 0 {
+		var code *namedCode
+		if len(symbols) > 0 && (len(functions) == 0 || symbols[0].Start <= functions[0].Start) {
+			code, symbols = &symbols[0], symbols[1:]
+		}
+		switch {
+		case code == nil || len(functions) > 0 && functions[0].Start == code.Start:
+			described = max(described, functions[0].End)
+			cutter.open(functions[0], code)
+			functions = functions[1:]
+		case code.Start >= described && code.Start >= b.meta.TextVMAddr:
+			f := b.symbolFunction(code)
+			if !code.sized && len(functions) > 0 {
+				f.End = min(f.End, functions[0].Start)
+			}
+			cutter.open(f, code)
+		}
+	}
+	cutter.cutUpTo(math.MaxUint64)
+	b.addData()
+
+	coverage := &b.meta.Coverage
+	coverage.TextBytes = b.text.Size()
+	coverage.LineBytes = min(coverage.LineBytes, coverage.SymbolBytes)
+}
+
+func (b *builder) symbolFunction(code *namedCode) function {
+	symbol := code.preferred()
+	return function{Range: code.Range, name: symbol.Name, stub: symbol.Stub,
+		routine: b.out.AddRoutine(&object.Routine{Linkage: symbol.Name})}
+}
+
+func (b *builder) offset(addr object.VMAddr) object.Offset {
+	offset, _ := addr.From(b.meta.TextVMAddr)
+	return offset
+}
+
+func (b *builder) addData() {
+	for _, data := range b.symbols().data {
+		if data.Start >= b.meta.TextVMAddr {
+			b.out.AddData(b.offset(data.Start), data.Size(), data.last(), b.variables[data.Start])
+		}
+	}
+}
+
+// partCutter takes functions in order of address. Where they overlap, the one
+// that starts later shows, and the other goes on after it.
+type partCutter struct {
+	*builder
+	nested []index.Part // the functions that have started, innermost last
+	done   object.Offset
+}
+
+// open starts a function. code is the symbols at its start, or nil.
+func (c *partCutter) open(f function, code *namedCode) {
+	part := index.Part{Function: c.offset(f.Start), FunctionSize: f.Size(), Folded: f.folded, Stub: f.stub,
+		Routine: f.routine, FirstLine: f.firstLine, Lines: f.lines}
+	if f.entry >= c.meta.TextVMAddr && f.entry != 0 {
+		part.Entry, part.HasEntry = c.offset(f.entry), true
+	}
+	if code != nil {
+		part.Folded = part.Folded || code.folded()
+		part.TableName = c.addOtherNames(f.name, code)
+	}
+	if stack.IsSignalTrampoline(f.name) && !f.stub {
+		c.meta.SignalTrampolines = append(c.meta.SignalTrampolines, f.Range)
+	}
+	c.cutUpTo(part.Function)
+	c.nested = append(c.nested, part)
+}
+
+// addOtherNames records the names that code has besides its own, and returns the routine of the symbol table's, if that is one.
+func (c *partCutter) addOtherNames(own string, code *namedCode) (tableName uint32) {
+	last := code.last()
+	if last != own {
+		tableName = c.out.AddRoutine(&object.Routine{Linkage: last})
+	}
+	for _, symbol := range code.symbols {
+		if symbol.Binding != object.Local && !symbol.Stub && symbol.Name != own && symbol.Name != last {
+			c.out.AddAlias(c.offset(code.Start), symbol.Name)
+		}
+	}
+	return tableName
+}
+
+func (c *partCutter) cutUpTo(limit object.Offset) {
+	for len(c.nested) > 0 {
+		part := &c.nested[len(c.nested)-1]
+		functionEnd := part.Function + object.Offset(part.FunctionSize)
+		if end := min(functionEnd, limit); end > c.done {
+			part.Offset, part.Length = c.done, uint64(end-c.done)
+			c.out.AddPart(part)
+			if c.text.Contains(c.done.Linked(c.meta.TextVMAddr)) {
+				c.meta.Coverage.SymbolBytes += uint64(min(end, c.offset(c.text.End)) - c.done)
+			}
+			c.done = end
+		}
+		if functionEnd > limit {
+			break
+		}
+		c.nested = c.nested[:len(c.nested)-1]
+	}
+	c.done = limit
+}
