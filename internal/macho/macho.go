@@ -35,8 +35,11 @@ const (
 	commandSegment64      = 0x19
 	commandUUID           = 0x1b
 	commandFunctionStarts = 0x26
+	commandLinkerHints    = 0x2e
 
 	commandHeaderSize = 8
+	// maxSections is generous: a symbol can name only the first 255.
+	maxSections = 1024
 )
 
 // File is one architecture's Mach-O file. It is an [object.Image].
@@ -50,6 +53,7 @@ type File struct {
 	locals         []byte // the part of symbols in which stabs can be
 	indirect       []byte // a symbol number for each stub and pointer
 	functionStarts []byte
+	linkerHints    []byte
 	hasDebugMap    bool
 }
 
@@ -89,6 +93,9 @@ func Open(data []byte) (*File, error) {
 	if err := f.readCommands(c.Sub(uint64(size)), count); err != nil {
 		return nil, err
 	}
+	if len(f.sections) > maxSections {
+		return nil, fmt.Errorf("it has %d sections, and the limit is %d", len(f.sections), maxSections)
+	}
 	f.describe()
 	return f, nil
 }
@@ -127,6 +134,8 @@ func (f *File) readCommands(commands cursor.Cursor, count uint32) error {
 			f.indirect = f.table("indirect symbol table", &c, 4)
 		case commandFunctionStarts:
 			f.functionStarts = f.table("function starts", &c, 1)
+		case commandLinkerHints:
+			f.linkerHints = f.table("linker's hints", &c, 1)
 		}
 		if err := c.Err(); err != nil {
 			return err

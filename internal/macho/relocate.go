@@ -2,7 +2,9 @@ package macho
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"slices"
 
 	"symbolserver/internal/cursor"
 	"symbolserver/internal/object"
@@ -54,4 +56,36 @@ func add(field []byte, amount uint64) {
 	copy(wide[:], field)
 	binary.LittleEndian.PutUint64(wide[:], binary.LittleEndian.Uint64(wide[:])+amount)
 	copy(field, wide[:])
+}
+
+// Fixups lists, in order, the bytes of an object's code that a linker may
+// rewrite. It reports false for the 32-bit architectures, where we cannot tell.
+func (f *File) Fixups() ([]object.Range, bool) {
+	const instructionSize = 4
+	var lead object.VMAddr
+	switch f.header.Arch.Family() {
+	case object.AMD64:
+		lead = 3 // a load from the GOT may become an lea, which changes the opcode
+	case object.ARM64, object.ARM6432:
+	default:
+		return nil, false
+	}
+	var fixups []object.Range
+	budget := len(f.data) // sections that share relocations must not multiply them
+	for i, s := range f.header.Sections {
+		c := cursor.New("relocations", f.sections[i].relocations)
+		for ; s.Code && c.Remaining() > 0 && budget > 0; budget -= relocationSize {
+			at, width := s.Start+object.VMAddr(c.U32()), object.VMAddr(1)<<(c.U32()>>25&3)
+			fixups = append(fixups, object.Range{Start: at - min(at, lead), End: at + width})
+		}
+	}
+	// A hint is a kind and a counted list of instructions, which need have no relocations.
+	for c := cursor.New("hints", f.linkerHints); c.ULEB() != 0; {
+		for range c.Count(c.ULEB(), 1) {
+			at := object.VMAddr(c.ULEB())
+			fixups = append(fixups, object.Range{Start: at, End: at + instructionSize})
+		}
+	}
+	slices.SortFunc(fixups, func(a, b object.Range) int { return cmp.Compare(a.Start, b.Start) })
+	return fixups, true
 }

@@ -57,6 +57,17 @@ func (f *File) Section(name string) ([]byte, error) {
 	return data, nil
 }
 
+// Code returns the instructions in a range, or nil unless one section stores them all.
+func (f *File) Code(r object.Range) []byte {
+	for i, s := range f.header.Sections {
+		if s.Code && s.Contains(r.Start) {
+			code, _ := cursor.Slice(f.sections[i].data, uint64(r.Start-s.Start), r.Size())
+			return code
+		}
+	}
+	return nil
+}
+
 func (f *File) sectionIndex(name string) int {
 	return slices.IndexFunc(f.header.Sections, func(s object.Section) bool { return s.Name == name })
 }
