@@ -119,6 +119,9 @@ func (c *Cache) put(key string, write func(*os.File) error) (*Entry, error) {
 // Remove forgets the entry for key. Those who have it open can still read it.
 func (c *Cache) Remove(key string) {
 	path := c.path(key)
+	if _, err := os.Lstat(path); err != nil {
+		return
+	}
 	c.account(c.budget, func() int64 {
 		size := footprintOf(path)
 		if os.Remove(path) != nil {

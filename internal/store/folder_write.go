@@ -52,7 +52,7 @@ func (f *folder) publish(ctx context.Context, temp, key string, condition Condit
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return Info{}, err
 	}
-	if condition.Absent && err == nil || condition.Version != "" && condition.Version != old.Version {
+	if !condition.holds(old, err == nil) {
 		return Info{}, fmt.Errorf("%s: %w", path, ErrPrecondition)
 	}
 	if err := stampAfter(temp, old.Modified); err != nil {

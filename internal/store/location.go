@@ -2,9 +2,62 @@ package store
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
 )
 
-// Open opens a folder. It creates nothing until the first write.
-func Open(_ context.Context, location string) (Store, error) {
-	return openFolder(location)
+var scheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
+
+// Open opens a folder, an s3://BUCKET/PREFIX or an http(s):// URL. It makes no
+// call, and creates no folder until the first write.
+//
+// S3 takes ?endpoint= and ?region=. Both kinds of URL take ?forbidden=missing,
+// for stores that answer 403 for an absent key, and ignore ?layout=.
+func Open(ctx context.Context, location string) (Store, error) {
+	match := scheme.FindStringSubmatch(location)
+	if match == nil {
+		return openFolder(location)
+	}
+	switch name := strings.ToLower(match[1]); name {
+	case "s3":
+		return openS3(ctx, location[len(match[0]):])
+	case "http", "https":
+		return openHTTP(location)
+	default:
+		return nil, fmt.Errorf("a store is a folder, or begins with s3://, https:// or http://, not %s://", name)
+	}
+}
+
+// takeOptions removes the options that every URL has from query.
+func takeOptions(query url.Values) (forbiddenIsMissing bool, err error) {
+	forbiddenIsMissing = query.Has("forbidden")
+	if forbiddenIsMissing && query.Get("forbidden") != "missing" {
+		return false, errors.New(`?forbidden= can only be "missing"`)
+	}
+	query.Del("forbidden")
+	query.Del("layout")
+	return forbiddenIsMissing, nil
+}
+
+// parseWebURL never quotes the text, which may hold a password.
+func parseWebURL(text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("it is not a valid http:// or https:// URL")
+	}
+	return u, nil
+}
+
+// withoutURL strips the URL, whose query may be signed, from an HTTP client's error.
+func withoutURL(err error) error {
+	for {
+		inner, ok := errors.AsType[*url.Error](err)
+		if !ok {
+			return err
+		}
+		err = inner.Err
+	}
 }

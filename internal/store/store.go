@@ -27,7 +27,7 @@ var (
 // Info describes one version of an object.
 type Info struct {
 	Key      string
-	Size     int64
+	Size     int64  // from Stat, -1 if a server does not say
 	Version  string // the ETag, or the size and time; the same from every method
 	Modified time.Time
 }
@@ -36,6 +36,10 @@ type Info struct {
 type Condition struct {
 	Absent  bool   // there is no such object
 	Version string // the object has this version
+}
+
+func (c Condition) holds(old Info, exists bool) bool {
+	return (!c.Absent || !exists) && (c.Version == "" || c.Version == old.Version)
 }
 
 // Reader reads one version of an object: if that is replaced meanwhile, reads
@@ -67,6 +71,18 @@ type Store interface {
 type Local interface {
 	// Path returns where the object is, or would be.
 	Path(key string) (string, error)
+}
+
+// absentKey is never written.
+const absentKey = "v1/absent"
+
+// Probe checks that a store can be reached, and that it tells an absent key
+// from a fault: without the right to list, S3 does not.
+func Probe(ctx context.Context, s Store) error {
+	if _, err := s.Stat(ctx, absentKey); !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	return nil
 }
 
 func checkKey(key string) error {

@@ -1,0 +1,168 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+)
+
+// web is a read-only store: a symbol server, or any tree of files behind HTTP.
+type web struct {
+	base               url.URL // with any password and query, and a path that ends in a slash
+	display            string
+	client             *retryablehttp.Client
+	forbiddenIsMissing bool
+}
+
+// pathToken is how another symbolserver takes a token in its URL.
+var pathToken = regexp.MustCompile(`/t/[^/]+`)
+
+func openHTTP(location string) (Store, error) {
+	base, err := parseWebURL(location)
+	if err != nil {
+		return nil, fmt.Errorf("a source's address: %w", err)
+	}
+	path := strings.TrimRight(base.Path, "/")
+	w := &web{display: base.Scheme + "://" + base.Host + pathToken.ReplaceAllString(path, "/t/…")}
+	query := base.Query()
+	if w.forbiddenIsMissing, err = takeOptions(query); err != nil {
+		return nil, fmt.Errorf("%s: %w", w, err)
+	}
+	w.base = url.URL{Scheme: base.Scheme, User: base.User, Host: base.Host, Path: path + "/", RawQuery: query.Encode()}
+
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	tuneTransport(transport)
+	w.client = &retryablehttp.Client{
+		HTTPClient:   &http.Client{Transport: stallGuard{transport.RoundTrip, slowStall, slowStall}, CheckRedirect: checkRedirect},
+		RetryMax:     attempts - 1,
+		CheckRetry:   retryablehttp.DefaultRetryPolicy,
+		Backoff:      func(_, _ time.Duration, attempt int, _ *http.Response) time.Duration { return retryDelay(attempt) },
+		ErrorHandler: retryablehttp.PassthroughErrorHandler,
+	}
+	return w, nil
+}
+
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	next.Header.Del("Referer") // it would carry our secrets to another host
+	if len(via) >= 10 {
+		return errors.New("stopped after 10 redirects")
+	}
+	return nil
+}
+
+func (w *web) String() string         { return w.display }
+func (w *web) name(key string) string { return w.display + "/" + key }
+
+// statusError is a reply that is neither the object nor its absence.
+type statusError int
+
+func (e statusError) Error() string {
+	return fmt.Sprintf("the server answered %d %s", int(e), http.StatusText(int(e)))
+}
+
+func (w *web) get(ctx context.Context, key string, start, end int64) (*reply, error) {
+	return w.ask(ctx, http.MethodGet, key, rangeHeader(start, end))
+}
+
+func (w *web) ask(ctx context.Context, method, key, byteRange string) (r *reply, err error) {
+	if err := checkKey(key); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", w.name(key), withoutURL(err))
+		}
+	}()
+	address := w.base
+	address.Path += key
+	request, err := retryablehttp.NewRequestWithContext(ctx, method, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("User-Agent", "symbolserver")
+	request.Header.Set("Accept-Encoding", "identity")
+	if byteRange != "" {
+		request.Header.Set("Range", byteRange)
+	}
+	response, err := w.client.Do(request) //nolint:bodyclose // the reply owns it
+	if err != nil {
+		return nil, err
+	}
+	r = &reply{ReadCloser: response.Body, Info: Info{Key: key, Size: response.ContentLength}}
+	switch status := response.StatusCode; {
+	case status == http.StatusOK:
+	case status == http.StatusPartialContent:
+		if err := r.readContentRange(cmp.Or(response.Header.Get("Content-Range"), "none")); err != nil {
+			return nil, err
+		}
+	case status == http.StatusNotFound, status == http.StatusGone, status == http.StatusForbidden && w.forbiddenIsMissing:
+		drain(r)
+		return nil, ErrNotFound
+	default:
+		drain(r)
+		return nil, statusError(status)
+	}
+	r.Version = trimETag(response.Header.Get("ETag"))
+	if r.Modified, err = http.ParseTime(response.Header.Get("Last-Modified")); err == nil && r.Version == "" {
+		r.Version = fmt.Sprintf("%x", r.Modified.Unix())
+	}
+	r.Version = cmp.Or(r.Version, "unversioned")
+	return r, nil
+}
+
+// drain reads a short body, so that its connection can be used again.
+func drain(body io.ReadCloser) {
+	_, _ = io.CopyN(io.Discard, body, 4<<10)
+	body.Close()
+}
+
+func trimETag(etag string) string { return strings.Trim(strings.TrimPrefix(etag, "W/"), `"`) }
+
+func (w *web) Stat(ctx context.Context, key string) (Info, error) {
+	r, err := w.ask(ctx, http.MethodHead, key, "")
+	// Some servers do not take HEAD, and some redirect to a URL that is signed for GET alone.
+	if status, _ := errors.AsType[statusError](err); status == http.StatusMethodNotAllowed ||
+		status == http.StatusNotImplemented || status == http.StatusForbidden {
+		r, err = w.get(ctx, key, 0, toTheEnd)
+	}
+	if err != nil {
+		return Info{}, err
+	}
+	r.Close()
+	return r.Info, nil
+}
+
+func (w *web) Open(ctx context.Context, key string) (Reader, Info, error) {
+	info, err := w.Stat(ctx, key)
+	if err != nil {
+		return nil, Info{}, err
+	}
+	return openRanged(ctx, w, info)
+}
+
+// Download makes one request, since a server may compress or unpack the object for each.
+func (w *web) Download(ctx context.Context, key string, to io.WriterAt) (Info, error) {
+	return download(ctx, w, key, to, toTheEnd)
+}
+
+func (w *web) Put(context.Context, string, io.ReaderAt, int64, Condition) (Info, error) {
+	return Info{}, fmt.Errorf("%s: %w", w, ErrReadOnly)
+}
+
+func (w *web) Delete(context.Context, string) error { return fmt.Errorf("%s: %w", w, ErrReadOnly) }
+
+func (w *web) List(context.Context, string, string) iter.Seq2[Info, error] {
+	return func(yield func(Info, error) bool) {
+		yield(Info{}, fmt.Errorf("%s cannot be listed: %w", w, errors.ErrUnsupported))
+	}
+}

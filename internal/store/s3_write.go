@@ -1,0 +1,138 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	maxParts     = 10_000
+	abortTimeout = 3 * time.Second
+)
+
+// upload is one write. Its parts are read straight from the body, where the
+// SDK's transfer manager would hold a copy of each in memory.
+type upload struct {
+	*bucket
+	key                  *string
+	body                 io.ReaderAt
+	size                 int64
+	ifMatch, ifNoneMatch *string
+}
+
+func (b *bucket) Put(ctx context.Context, key string, body io.ReaderAt, size int64, condition Condition) (Info, error) {
+	object, err := b.object(key)
+	if err != nil {
+		return Info{}, err
+	}
+	u := upload{bucket: b, key: object, body: body, size: size}
+	if condition.Absent {
+		u.ifNoneMatch = aws.String("*")
+	}
+	if condition.Version != "" {
+		u.ifMatch = aws.String(`"` + condition.Version + `"`)
+	}
+	send := u.whole
+	if size > partSize {
+		send = u.inParts
+	}
+	// Looking first saves a large upload that would be refused, and MinIO lets If-Match pass on an absent key.
+	if condition.Version != "" || condition.Absent && size > partSize {
+		old, err := b.Stat(ctx, key)
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return Info{}, err
+		}
+		if !condition.holds(old, err == nil) {
+			return Info{}, fmt.Errorf("%s: %w", b.name(key), ErrPrecondition)
+		}
+	}
+	etag, err := send(ctx)
+	switch status, code := refusal(err); {
+	case status == http.StatusPreconditionFailed, code == "ConditionalRequestConflict", code == "NoSuchKey" && u.ifMatch != nil:
+		return Info{}, fmt.Errorf("%s: %w", b.name(key), ErrPrecondition)
+	case err != nil:
+		return Info{}, b.explain(key, err)
+	}
+	return objectInfo(key, &size, etag, aws.Time(time.Now())), nil
+}
+
+func (u upload) whole(ctx context.Context) (etag *string, err error) {
+	out, err := u.client.PutObject(ctx, &s3.PutObjectInput{
+		Bucket: &u.bucket.bucket, Key: u.key, IfMatch: u.ifMatch, IfNoneMatch: u.ifNoneMatch,
+		Body: io.NewSectionReader(u.body, 0, u.size), ContentLength: &u.size,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return out.ETag, nil
+}
+
+func (u upload) inParts(ctx context.Context) (etag *string, err error) {
+	name := &u.bucket.bucket
+	begun, err := u.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: name, Key: u.key})
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil { // the parts of an open upload are kept, and charged for
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
+			defer cancel()
+			_, _ = u.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: name, Key: u.key, UploadId: begun.UploadId})
+		}
+	}()
+	parts, err := u.sendParts(ctx, begun.UploadId)
+	if err != nil {
+		return nil, err
+	}
+	out, err := u.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
+		Bucket: name, Key: u.key, UploadId: begun.UploadId, IfMatch: u.ifMatch, IfNoneMatch: u.ifNoneMatch,
+		MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return out.ETag, nil
+}
+
+func (u upload) sendParts(ctx context.Context, id *string) ([]types.CompletedPart, error) {
+	each := max(partSize, (u.size+maxParts-1)/maxParts)
+	parts := make([]types.CompletedPart, (u.size+each-1)/each)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelParts)
+	for i := range parts {
+		group.Go(func() error {
+			start, number := int64(i)*each, int32(i+1)
+			size := min(each, u.size-start)
+			out, err := u.client.UploadPart(ctx, &s3.UploadPartInput{
+				Bucket: &u.bucket.bucket, Key: u.key, UploadId: id, PartNumber: &number,
+				Body: io.NewSectionReader(u.body, start, size), ContentLength: &size,
+			})
+			if err == nil {
+				parts[i] = types.CompletedPart{PartNumber: &number, ETag: out.ETag}
+			}
+			return err
+		})
+	}
+	return parts, group.Wait()
+}
+
+func (b *bucket) Delete(ctx context.Context, key string) error {
+	object, err := b.object(key)
+	if err != nil {
+		return err
+	}
+	_, err = b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.bucket, Key: object})
+	if _, code := refusal(err); err != nil && code != "NoSuchKey" {
+		return b.explain(key, err)
+	}
+	return nil
+}
