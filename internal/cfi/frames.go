@@ -24,6 +24,19 @@ type Section struct {
 	Bytes   []byte
 }
 
+// CodeSections returns the instructions that an image stores.
+func CodeSections(image object.Image) (sections []Section) {
+	for _, s := range image.Header().Sections {
+		// Sections are read by name, and code is never compressed.
+		if s.Code && s.Stored && !s.Compressed && image.Header().Section(s.Name).Start == s.Start {
+			if code, err := image.Section(s.Name); err == nil {
+				sections = append(sections, Section{s.Name, s.Start, code})
+			}
+		}
+	}
+	return sections
+}
+
 // Skipped sums up the records that a reader could not use.
 type Skipped struct {
 	Count int

@@ -13,6 +13,7 @@ import (
 type symbolTable struct {
 	code     []namedCode // sorted
 	data     []namedCode
+	starts   []object.VMAddr // of functions, named or not; in any order
 	warnings []string
 }
 
@@ -46,9 +47,10 @@ func readSymbols(m *module) *symbolTable {
 		shift := m.rebase(image, object.Range{}).Start
 		code, data = appendShifted(code, table.Code, shift), appendShifted(data, table.Data, shift)
 		for _, start := range table.FunctionStarts {
-			ends = append(ends, start+shift)
+			t.starts = append(t.starts, start+shift)
 		}
 	}
+	ends = append(ends, t.starts...)
 	slices.Sort(ends)
 	t.code, t.data = bound(code, ends), bound(data, ends)
 	return t

@@ -1,0 +1,145 @@
+package unwind
+
+import (
+	"strings"
+
+	"symbolserver/internal/cfi"
+	"symbolserver/internal/object"
+)
+
+// site is a place in a module at which a rule is wanted.
+type site struct {
+	module      uint64 // its index's serial
+	offset      object.Offset
+	interrupted bool // and not a return address
+	// helper is where the thread was interrupted, if that is in a helper that may have been called from here.
+	helper object.Offset
+}
+
+// inside returns an offset within the instruction that the frame is at.
+func (s site) inside() object.Offset {
+	if s.interrupted {
+		return s.offset
+	}
+	return s.offset - 1
+}
+
+// step is how to get from a site to its caller.
+type step struct {
+	site
+	rule  cfi.Rule // empty if only frame pointers are left to try
+	trust Trust
+	// inHelper says that the site's function is a helper.
+	inHelper bool
+	// fromHelper says that the rule is for the registers of the interrupted helper.
+	fromHelper bool
+}
+
+// tableStep returns the step that the module's tables give.
+func tableStep(at site, rule cfi.Rule) *step {
+	s := &step{site: at, rule: cfi.Rule(strings.Clone(string(rule))), trust: TrustCFI}
+	if rule.Compact() {
+		s.trust = TrustCompactUnwind
+	}
+	return s
+}
+
+// choose improves on a table's step by reading the code. Compact unwind knows
+// nothing of prologues and epilogues, and compilers' CFI is at times no better.
+func (u *Unwinder) choose(p *program, s *step) {
+	p.fuel = fuelPerRule
+	hasCFI := s.rule != "" && !s.rule.Compact()
+	if hasCFI {
+		if row := s.rule.Row(); row.Signal || row.Registers[row.Return].How == cfi.Undefined {
+			return // only its author can know that
+		}
+	}
+	if row, ok := p.signalRow(s.offset); ok {
+		s.use(&row)
+		return
+	}
+	if state, ok := p.stubState(s.offset); ok && s.interrupted {
+		if !hasCFI {
+			s.useState(&state)
+		}
+		return
+	}
+
+	start, end, inFunction := p.index.Function(s.inside())
+	kind := ordinary
+	if inFunction {
+		kind = p.shapeOf(start)
+	}
+	s.inHelper = kind != ordinary
+	if kind == continuation && s.useReturn(trace{program: p, intoCalls: true}) {
+		return
+	}
+
+	var state state
+	var sure, found bool
+	if inFunction && !p.startsInFrame(start) {
+		if a := u.analysis(p, start, end); a != nil {
+			if s.helper != 0 && s.useHelperState(p, a) {
+				return
+			}
+			state, sure, found = p.stateAt(a, s.offset, !s.interrupted)
+		}
+	}
+	switch {
+	case sure && s.useState(&state):
+	case s.interrupted && s.useReturn(trace{program: p}):
+	case found && (s.rule == "" || s.interrupted && !hasCFI || s.losesReturnAddress(p.cpu)):
+		s.useState(&state)
+	}
+}
+
+// losesReturnAddress reports whether the rule has a caller's return address still in the link register.
+func (s *step) losesReturnAddress(cpu *cfi.CPU) bool {
+	row := s.rule.Row()
+	return !s.interrupted && row.Return != cpu.PC && row.Registers[row.Return].How == cfi.Same
+}
+
+func (s *step) use(row *cfi.Row) { s.rule, s.trust = row.Rule(), TrustInstructions }
+
+// useState takes the rule from a state that started at the function's entry.
+// The credit stays with the table, or with frame pointers, where they are right too.
+func (s *step) useState(state *state) bool {
+	row, ok := state.rowFromEntry()
+	if !ok {
+		return false
+	}
+	table, compared, trust := state.cpu.FrameRecordRow(), cfi.RegisterSet(1<<state.cpu.Return), TrustFramePointer
+	if s.rule != "" {
+		table, compared, trust = s.rule.Row(), state.callers(), s.trust
+	}
+	agrees := state.reconcile(&row, &table, compared)
+	if s.use(&row); agrees {
+		s.trust = trust
+	}
+	return true
+}
+
+// useHelperState takes the rule from the state at a call to a helper, carried on to where that was interrupted.
+func (s *step) useHelperState(p *program, a *analysis) bool {
+	at := s.offset - arm64Size
+	state, sure, _ := p.stateAt(a, at, false)
+	s.fromHelper = sure && trace{program: p, stop: s.helper}.finishCall(&state, p.peek(at), at) == reached && s.useState(&state)
+	return s.fromHelper
+}
+
+// useReturn takes the rule from running on until the function returns. Unless
+// the trace is for a helper, it must be a bare epilogue.
+func (s *step) useReturn(t trace) bool {
+	state := newState(t.cpu)
+	if !s.interrupted {
+		state.forget(1 << t.cpu.Return)
+	}
+	if ending := t.run(&state, s.offset); ending == stuck || !t.intoCalls && (ending != returned || state.wrote) {
+		return false
+	}
+	row, ok := state.rowFromReturn()
+	if ok {
+		s.use(&row)
+	}
+	return ok
+}

@@ -1,0 +1,170 @@
+package unwind
+
+import (
+	"encoding/binary"
+
+	"symbolserver/internal/cfi"
+	"symbolserver/internal/object"
+	"symbolserver/internal/stack"
+)
+
+const (
+	// maxStackSize is how far past the captured bytes a frame pointer may be and still look like one.
+	maxStackSize = 64 << 20
+	// maxScanWords bounds the search for one frame.
+	maxScanWords = 4096
+	// swiftAsyncBit marks a saved frame pointer whose frame has an async context.
+	swiftAsyncBit = 1 << 60
+)
+
+func (w *Walker) untagged(fp uint64) uint64 {
+	if fp>>56 == swiftAsyncBit>>56 {
+		return fp &^ swiftAsyncBit
+	}
+	return fp
+}
+
+func (w *Walker) byFramePointer() End {
+	f := w.frame
+	fp, known := f.registers.Get(w.cpu.FP)
+	fp = w.untagged(fp)
+	callerFP, _ := w.stack.Word(fp)
+	address, readable := w.stack.Word(fp + 8)
+	if f.interrupted && w.fromLeaf(address) {
+		return goesOn
+	}
+
+	switch start := uint64(w.stack.Address); {
+	case !known || fp == 0 && !f.chained:
+		return NoRule
+	case fp == 0:
+		return Complete
+	case fp%8 != 0 || fp < start || fp-start >= uint64(len(w.stack.Bytes))+maxStackSize:
+		if f.trust == TrustFramePointer || f.module == nil {
+			return BadAddress
+		}
+		return NoRule // the code uses the register for something else
+	case fp < w.sp(f):
+		return NoProgress
+	case !readable:
+		return StackExhausted
+	}
+	w.guessCaller(address, fp+16, TrustFramePointer)
+	w.caller.registers.Set(w.cpu.FP, w.untagged(callerFP))
+	w.caller.chained = true
+	return w.accept(f)
+}
+
+// guessCaller starts a caller of which only the return address is known, and a floor for the stack pointer.
+func (w *Walker) guessCaller(address, sp uint64, trust Trust) {
+	c := w.caller
+	c.registers.Known, c.trust, c.interrupted, c.looseSP, c.chained = 0, trust, false, w.cpu == cfi.ARM64, false
+	c.registers.Set(w.cpu.PC, address)
+	c.registers.Set(w.cpu.SP, sp)
+}
+
+// fromLeaf finds the caller of code that has no rule and has built no frame, which
+// the frame record would skip. That is known only if the code is in no module, as
+// after a call through a bad pointer, or if the link register points out of its
+// module: one that is left over from a finished call points into the same function.
+func (w *Walker) fromLeaf(recorded uint64) bool {
+	f, sp := w.frame, w.sp(w.frame)
+	address, known := f.registers.Get(w.cpu.Return)
+	if w.cpu.Pushed > 0 {
+		address, known = w.stack.Word(sp)
+	}
+	address = w.strip(address)
+	if !known || address == 0 || address == w.strip(recorded) {
+		return false
+	}
+	if w.pc(f) >= minCodeAddress {
+		module, offset := w.process.ModuleAt(object.Address(address - 1))
+		if module == nil || module == f.module {
+			return false
+		}
+		// The word on top of an x86_64 stack could be anything.
+		if could, seen := module.couldReturnTo(w.cpu, offset+1); !could || w.cpu.Pushed > 0 && (!seen || f.module != nil) {
+			return false
+		}
+	}
+	w.guessCaller(address, sp+uint64(w.cpu.Pushed), TrustFramePointer)
+	if fp, known := f.registers.Get(w.cpu.FP); known {
+		w.caller.registers.Set(w.cpu.FP, fp)
+	}
+	return w.accept(f) == goesOn
+}
+
+// tighten works out a frame's stack pointer from its frame pointer. Apple puts
+// the frame record at the top of a frame, so that it gives the caller's stack
+// pointer. Other arm64 systems put it anywhere.
+func (w *Walker) tighten(f *frame, rule cfi.Rule) {
+	if f.module.Index.Meta().Format == object.MachO {
+		return
+	}
+	row := rule.Row()
+	record := row.Registers[w.cpu.FP]
+	fp, known := f.registers.Get(w.cpu.FP)
+	if !known || row.CFA != cfi.Value(w.cpu.SP, row.CFA.Offset) || record != cfi.Saved(cfi.CFA, record.Offset) ||
+		row.Registers[row.Return] != cfi.Saved(cfi.CFA, record.Offset+8) {
+		return
+	}
+	if sp := fp - uint64(record.Offset+row.CFA.Offset); sp >= w.sp(f) && fp < w.stack.End() {
+		f.registers.Set(w.cpu.SP, sp)
+	}
+}
+
+// byScan takes the next word on the stack that could be a return address.
+func (w *Walker) byScan() bool {
+	at := max(w.sp(w.frame), uint64(w.stack.Address))
+	for at, n := at+-at%8, 0; n < maxScanWords; at, n = at+8, n+1 {
+		word, ok := w.stack.Word(at)
+		if !ok {
+			break
+		}
+		module, offset := w.process.ModuleAt(object.Address(w.strip(word) - 1))
+		if module == nil {
+			continue
+		}
+		if could, _ := module.couldReturnTo(w.cpu, offset+1); !could {
+			continue
+		}
+		w.guessCaller(word, at+8, TrustScan)
+		if fp, _ := w.stack.Word(at - 8); fp > at && fp < w.stack.End() {
+			w.caller.registers.Set(w.cpu.FP, fp)
+		}
+		return w.accept(w.frame) == goesOn
+	}
+	return false
+}
+
+// Follow32 walks a 32-bit thread whose frame pointer points at the caller's and
+// then the return address. With an fp of 0, it gives only the first frame.
+func Follow32(pc, sp, fp uint64, memory *cfi.Memory, limit int) (out stack.Stack) {
+	addFrame(&out, pc, stack.Exact, TrustContext)
+	var end End
+	for end = NoRule; fp != 0; end = Complete {
+		at := fp - uint64(memory.Address)
+		switch size := uint64(len(memory.Bytes)); {
+		case fp%4 != 0 || at >= size+maxStackSize:
+			end = BadAddress
+		case fp < sp:
+			end = NoProgress
+		case at+8 > size:
+			end = StackExhausted
+		case len(out.Frames) >= limit:
+			end = FrameLimit
+		default:
+			record := binary.LittleEndian.Uint64(memory.Bytes[at:])
+			if sp, fp, pc = fp+8, record&0xffffffff, record>>32; pc >= minCodeAddress {
+				addFrame(&out, pc, stack.Return, TrustFramePointer)
+				continue
+			}
+			if end = BadAddress; pc == 0 {
+				end = Complete
+			}
+		}
+		break
+	}
+	out.End = string(end)
+	return out
+}

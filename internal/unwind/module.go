@@ -1,0 +1,74 @@
+package unwind
+
+import (
+	"errors"
+	"io/fs"
+
+	"symbolserver/internal/cfi"
+	"symbolserver/internal/index"
+	"symbolserver/internal/object"
+)
+
+// Process is all that a walk asks of the process besides its stack.
+type Process interface {
+	// Strip removes an arm64 pointer's signature and tag.
+	Strip(address object.Address) object.Address
+	// ModuleAt returns the module that holds an address, or nil.
+	ModuleAt(address object.Address) (*Module, object.Offset)
+}
+
+// Module is a loaded binary. It is for one goroutine at a time.
+type Module struct {
+	// Index is nil if there is no file for the module.
+	Index *index.Unwind
+	// Executable is called at most once, when instructions must be read. Without
+	// them, rules are not remembered unless the error is fs.ErrNotExist.
+	Executable func() (object.Image, error)
+
+	program *program
+	err     error
+}
+
+// code returns the module's instructions, or nil.
+func (m *Module) code(cpu *cfi.CPU) *program {
+	if m.program == nil && m.err == nil {
+		var image object.Image
+		if m.Index == nil || m.Index.Meta().Kind != object.Executable {
+			m.err = fs.ErrNotExist
+		} else if image, m.err = m.Executable(); m.err == nil {
+			m.program = newProgram(cpu, m.Index, image)
+		}
+	}
+	return m.program
+}
+
+// stepAt returns the step from a site in a module that has an index.
+func (u *Unwinder) stepAt(cpu *cfi.CPU, m *Module, at site) *step {
+	if s := u.recall(at); s != nil {
+		return s
+	}
+	s := tableStep(at, m.Index.Rule(at.inside()))
+	if p := m.code(cpu); p != nil {
+		u.choose(p, s)
+	}
+	if (m.err == nil || errors.Is(m.err, fs.ErrNotExist)) && m.Index.Err() == nil {
+		u.remember(s)
+	}
+	return s
+}
+
+// couldReturnTo reports whether a call may end at an offset, and whether the code itself says so.
+func (m *Module) couldReturnTo(cpu *cfi.CPU, at object.Offset) (could, seen bool) {
+	if p := m.code(cpu); p != nil {
+		p.fuel = fuelPerRule
+		return p.followsCall(at), true
+	}
+	if cpu == cfi.ARM64 && at%arm64Size != 0 {
+		return false, false
+	}
+	if m.Index == nil {
+		return true, false
+	}
+	_, _, inFunction := m.Index.Function(at - 1)
+	return inFunction, false
+}

@@ -1,0 +1,90 @@
+package unwind
+
+import (
+	"symbolserver/internal/cfi"
+	"symbolserver/internal/index"
+	"symbolserver/internal/object"
+)
+
+// program is a module's instructions, with its index to say where functions lie.
+type program struct {
+	cpu      *cfi.CPU
+	index    *index.Unwind
+	sections []codeSection
+	// fuel is how many more instructions the work in hand may decode.
+	fuel int
+}
+
+type codeSection struct {
+	name  string
+	start object.Offset
+	bytes []byte
+}
+
+// fuelPerRule bounds the work for one rule, whatever the code is.
+const fuelPerRule = 2_000_000
+
+func newProgram(cpu *cfi.CPU, tables *index.Unwind, executable object.Image) *program {
+	p := &program{cpu: cpu, index: tables}
+	for _, section := range cfi.CodeSections(executable) {
+		if start, ok := section.Address.From(executable.Header().TextVMAddr); ok {
+			p.sections = append(p.sections, codeSection{section.Name, start, section.Bytes})
+		}
+	}
+	return p
+}
+
+func (p *program) section(at object.Offset) *codeSection {
+	for i := range p.sections {
+		if s := &p.sections[i]; uint64(at-s.start) < uint64(len(s.bytes)) {
+			return s
+		}
+	}
+	return nil
+}
+
+// code returns the bytes from an offset to the end of its section.
+func (p *program) code(at object.Offset) []byte {
+	if s := p.section(at); s != nil {
+		return s.bytes[at-s.start:]
+	}
+	return nil
+}
+
+// execute applies one instruction to a state. A call's effects are left to finishCall.
+func (p *program) execute(s *state, at object.Offset) instruction {
+	if p.fuel--; p.fuel < 0 {
+		return instruction{}
+	}
+	return s.execute(p.code(at))
+}
+
+// peek decodes one instruction.
+func (p *program) peek(at object.Offset) instruction {
+	s := state{cpu: p.cpu}
+	return p.execute(&s, at)
+}
+
+// followsCall reports whether a call ends at an offset.
+func (p *program) followsCall(at object.Offset) bool {
+	shortest, longest := object.Offset(2), object.Offset(8)
+	if p.cpu == cfi.ARM64 {
+		shortest, longest = arm64Size, arm64Size
+	}
+	for size := shortest; size <= longest; size++ {
+		if i := p.peek(at - size); i.flow.isCall() && object.Offset(i.size) == size {
+			return true
+		}
+	}
+	return false
+}
+
+// startsInFrame reports whether the CFI at an offset has a frame already built,
+// as it has in the cold parts that compilers split from functions.
+func (p *program) startsInFrame(at object.Offset) bool {
+	rule := p.index.Rule(at)
+	if rule == "" || rule.Compact() {
+		return false
+	}
+	return rule.Row().CFA != p.cpu.EntryRow().CFA
+}

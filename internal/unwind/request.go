@@ -1,0 +1,69 @@
+// Package unwind turns a thread's registers and stack bytes into return addresses.
+//
+// Each step takes a rule from the module's unwind tables, checks it against the
+// module's code where that is at hand, and applies it. With no rule, it follows
+// frame pointers; it scans only when asked. docs/unwinding.md has the method.
+package unwind
+
+import (
+	"symbolserver/internal/cfi"
+	"symbolserver/internal/object"
+	"symbolserver/internal/stack"
+)
+
+// Request is the threads of one process.
+type Request struct {
+	Arch        object.Arch // one that cfi.CPUOf knows
+	Modules     []stack.Module
+	Threads     []Thread
+	MatchByName bool
+	Scan        bool // guess where nothing else works
+	// MaxDepth bounds each stack, and MaxFrames all together. Every thread has
+	// its first frame regardless. 0 means DefaultMaxDepth, and no bound.
+	MaxDepth, MaxFrames int
+}
+
+// DefaultMaxDepth bounds a stack when the request does not.
+const DefaultMaxDepth = 4096
+
+// Thread is a stopped thread.
+type Thread struct {
+	Name      string
+	Crashed   bool
+	Registers cfi.Registers // the program counter at least
+	Stack     cfi.Memory
+}
+
+// Trust says how a frame was found.
+type Trust string
+
+// The ways to find a frame.
+const (
+	TrustContext       Trust = "context" // it is where the thread stopped
+	TrustCompactUnwind Trust = "compact_unwind"
+	TrustCFI           Trust = "cfi"
+	TrustInstructions  Trust = "instructions"
+	TrustFramePointer  Trust = "frame_pointer"
+	TrustScan          Trust = "scan"
+)
+
+// End says why a walk stopped.
+type End string
+
+// The reasons to stop.
+const (
+	Complete       End = "complete"        // the last frame has no caller
+	StackExhausted End = "stack_exhausted" // the next frame lies beyond the bytes given
+	NoRule         End = "no_rule"         // nothing says where the caller is
+	NoProgress     End = "no_progress"     // the stack pointer would not move outward
+	BadAddress     End = "bad_address"     // a return address or a frame pointer cannot be one
+	FrameLimit     End = "frame_limit"
+
+	// goesOn is the end of a step that found a caller.
+	goesOn End = ""
+)
+
+func addFrame(s *stack.Stack, address uint64, role stack.Role, trust Trust) {
+	s.Frames = append(s.Frames, stack.Frame{Number: address, Module: stack.NoModule, Kind: stack.Address, Role: role})
+	s.Notes = append(s.Notes, stack.Note{Trust: string(trust)})
+}

@@ -1,0 +1,198 @@
+package unwind
+
+import (
+	"context"
+
+	"symbolserver/internal/cfi"
+	"symbolserver/internal/object"
+	"symbolserver/internal/stack"
+)
+
+// Walker walks the threads of one process, one at a time.
+type Walker struct {
+	unwinder *Unwinder
+	process  Process
+	cpu      *cfi.CPU
+	scan     bool
+
+	stack         *cfi.Memory
+	frame, caller *frame
+	frames        [2]frame
+	// helper is the last frame that was interrupted, for as long as every frame since is a helper's.
+	helper *frame
+	kept   frame
+}
+
+type frame struct {
+	registers   cfi.Registers
+	module      *Module // nil if it is in none
+	offset      object.Offset
+	trust       Trust
+	interrupted bool
+	// looseSP says that the stack pointer is only a lower bound.
+	looseSP bool
+	// chained says that the frame pointer was read from the stack.
+	chained bool
+}
+
+const (
+	// minCodeAddress is the end of the first page, which no system maps.
+	minCodeAddress = 4096
+	// maxLevelSteps is how many frames in a row may use no stack: a leaf and its helpers.
+	maxLevelSteps = 1 + maxTraceDepth
+)
+
+// NewWalker returns a walker for a process. With scan, it guesses where nothing else works.
+func (u *Unwinder) NewWalker(cpu *cfi.CPU, process Process, scan bool) *Walker {
+	u.start.Do(u.prepare)
+	w := &Walker{unwinder: u, process: process, cpu: cpu, scan: scan}
+	w.frame, w.caller = &w.frames[0], &w.frames[1]
+	return w
+}
+
+// Walk fills in a thread's stack, with at most limit frames but at least one.
+// It reuses the stack's slices, and allocates nothing else at places that it
+// has seen before. When ctx ends, so does the stack, as if at its limit.
+func (w *Walker) Walk(ctx context.Context, thread *Thread, limit int, out *stack.Stack) {
+	*out = stack.Stack{Name: thread.Name, Crashed: thread.Crashed, Frames: out.Frames[:0], Notes: out.Notes[:0]}
+	w.stack, w.helper = &thread.Stack, nil
+	*w.frame = frame{registers: thread.Registers, trust: TrustContext, interrupted: true}
+	w.locate(w.frame)
+	for level := 0; ; w.frame, w.caller = w.caller, w.frame {
+		addFrame(out, w.pc(w.frame), w.frame.role(), w.frame.trust)
+		end := w.advance()
+		if end == goesOn && w.caller.interrupted {
+			out.Frames[len(out.Frames)-1].Role = stack.Exact // no call precedes a signal trampoline
+		}
+		if level++; w.sp(w.caller) != w.sp(w.frame) {
+			level = 0
+		}
+		switch {
+		case end != goesOn:
+		case level > maxLevelSteps:
+			end = NoProgress
+		case len(out.Frames) >= limit || ctx.Err() != nil:
+			end = FrameLimit
+		default:
+			continue
+		}
+		out.End = string(end)
+		return
+	}
+}
+
+func (f *frame) role() stack.Role {
+	switch {
+	case f.interrupted:
+		return stack.Exact
+	case f.trust == TrustCFI: // not every trampoline's CFI says that it is one
+		return stack.Caller
+	}
+	return stack.Return
+}
+
+func (w *Walker) pc(f *frame) uint64 { pc, _ := f.registers.Get(w.cpu.PC); return pc }
+func (w *Walker) sp(f *frame) uint64 { sp, _ := f.registers.Get(w.cpu.SP); return sp }
+
+func (w *Walker) strip(address uint64) uint64 {
+	if w.cpu != cfi.ARM64 {
+		return address
+	}
+	return uint64(w.process.Strip(object.Address(address)))
+}
+
+// locate strips a frame's program counter, and finds its module.
+func (w *Walker) locate(f *frame) {
+	pc := w.strip(w.pc(f))
+	f.registers.Set(w.cpu.PC, pc)
+	if f.interrupted {
+		f.module, f.offset = w.process.ModuleAt(object.Address(pc))
+	} else {
+		f.module, f.offset = w.process.ModuleAt(object.Address(pc - 1))
+		f.offset++
+	}
+}
+
+// advance finds the caller of the current frame, or says why there is none.
+func (w *Walker) advance() End {
+	end := w.byRule()
+	if end == NoRule {
+		end = w.byFramePointer()
+	} else if end != NoProgress && end != BadAddress {
+		return end
+	} else if w.byFramePointer() == goesOn && w.caller.module != nil {
+		return goesOn // the rule was wrong, as those of outlined functions can be
+	}
+	if end != goesOn && end != Complete && w.scan && w.byScan() {
+		return goesOn
+	}
+	return end
+}
+
+func (w *Walker) byRule() End {
+	f, helper := w.frame, w.helper
+	w.helper = nil
+	if f.module == nil || f.module.Index == nil {
+		return NoRule
+	}
+	at := site{module: f.module.Index.Serial(), offset: f.offset, interrupted: f.interrupted}
+	if helper != nil && helper.module == f.module {
+		at.helper = helper.offset
+	}
+	step := w.unwinder.stepAt(w.cpu, f.module, at)
+	if step.rule == "" {
+		return NoRule
+	}
+
+	from := f
+	switch {
+	case step.inHelper && f.interrupted:
+		w.kept, w.helper = *f, &w.kept
+	case step.fromHelper:
+		if from = helper; step.inHelper {
+			w.helper = helper
+		}
+	case f.looseSP:
+		w.tighten(f, step.rule)
+	}
+	c := w.caller
+	switch step.rule.Apply(w.cpu, &from.registers, &c.registers, w.stack) {
+	case cfi.Outermost:
+		return Complete
+	case cfi.Unreadable:
+		return StackExhausted
+	case cfi.Unusable:
+		return NoRule
+	}
+
+	c.trust, c.interrupted, c.looseSP = step.trust, step.rule.Signal(), false
+	oldFP, _ := f.registers.Get(w.cpu.FP)
+	fp, known := c.registers.Get(w.cpu.FP)
+	if c.chained = f.chained; fp != oldFP && known {
+		c.chained = true
+		c.registers.Set(w.cpu.FP, w.untagged(fp))
+	}
+	return w.accept(from)
+}
+
+// accept checks the caller that was found from a frame.
+func (w *Walker) accept(from *frame) End {
+	c := w.caller
+	w.locate(c)
+	pc, moved := w.pc(c), int64(w.sp(c)-w.sp(from))
+	switch {
+	case moved == 0 && pc == w.pc(w.frame):
+		return NoProgress
+	case c.interrupted: // it may have been anywhere, and on another stack
+	case moved < 0:
+		return NoProgress
+	case pc == 0:
+		return Complete
+	case c.module == nil && (pc < minCodeAddress || !canonical(pc) || pc-uint64(w.stack.Address) < uint64(len(w.stack.Bytes))):
+		return BadAddress
+	}
+	return goesOn
+}
+
+// canonical reports whether an address's top byte is that of user or kernel memory.
+func canonical(address uint64) bool { return address>>56 == 0 || address>>56 == 0xff }
