@@ -1,0 +1,135 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"symbolserver/internal/catalog/fetch"
+	"symbolserver/internal/catalog/stored"
+	"symbolserver/internal/object"
+	"symbolserver/internal/store"
+	"symbolserver/internal/unpack"
+)
+
+// companion is where a companion's bytes are.
+type companion struct {
+	object fetch.Object
+	extent fetch.Extent
+}
+
+func (c *companion) version() string {
+	if c == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s/%d", c.object.Version, c.extent.Offset)
+}
+
+// Companion returns a companion's bytes, which are valid until Close, and its
+// version. The error is fs.ErrNotExist only if it is absent.
+func (f *Files) Companion(wanted object.Companion) (data []byte, version string, err error) {
+	found, err := f.catalog.findCompanion(f.ctx, f.located, wanted)
+	if err == nil && found == nil {
+		return nil, "", fs.ErrNotExist
+	}
+	var content *fetch.Content
+	if err == nil {
+		content, err = f.content(found.object)
+	}
+	if err == nil {
+		data, err = content.Part(found.extent)
+	}
+	if err != nil {
+		return nil, "", fmt.Errorf("cannot read the %s file %s: %v", wanted.Role, wanted.Path, err) //nolint:errorlint // no failure may pass for absence
+	}
+	return data, found.version(), nil
+}
+
+// CompanionVersion returns the version that Files.Companion would, or "" if the companion is absent.
+func (c *Catalog) CompanionVersion(ctx context.Context, located *Located, wanted object.Companion) (string, error) {
+	found, err := c.findCompanion(ctx, located, wanted)
+	return found.version(), err
+}
+
+// findCompanion returns nil if the companion is absent.
+func (c *Catalog) findCompanion(ctx context.Context, located *Located, wanted object.Companion) (*companion, error) {
+	if found, err := c.uploadedWith(ctx, located, wanted); found != nil || err != nil {
+		return found, err
+	}
+	if found := c.inScannedSources(ctx, located, wanted); found != nil || !stored.IsShared(wanted) {
+		return found, nil
+	}
+	return c.findShared(ctx, wanted)
+}
+
+func (c *Catalog) uploadedWith(ctx context.Context, located *Located, wanted object.Companion) (*companion, error) {
+	if !slices.ContainsFunc(located.all, func(file candidate) bool { return file.module != nil }) {
+		return nil, nil
+	}
+	located.mu.Lock()
+	defer located.mu.Unlock()
+	if located.companions == nil {
+		var err error
+		if located.companions, err = c.stored.Companions(ctx, located.ID); err != nil {
+			return nil, err
+		}
+	}
+	if o, ok := located.companions.Get(wanted); ok {
+		return &companion{object: o}, nil
+	}
+	return nil, nil
+}
+
+// inScannedSources searches from each copy of the module in turn. A module
+// that is in none of these sources can find only what is known by its id.
+func (c *Catalog) inScannedSources(ctx context.Context, located *Located, wanted object.Companion) *companion {
+	search := func(from *unpack.Entry, bucket store.Store) *companion {
+		for _, s := range c.scanned() {
+			member, ok := s.view(ctx).Companion(from, wanted)
+			if ok && (s.Bucket == bucket || member.Entry.SharedID == wanted.ID && wanted.ID != "") {
+				return &companion{member.Object, fetch.Extent{Offset: member.Entry.Offset, Size: member.Entry.Size}}
+			}
+		}
+		return nil
+	}
+	for _, file := range slices.Concat(located.chosen, located.all) {
+		if file.scanned == nil {
+			continue
+		}
+		from := file.scanned.Entry
+		if c.config.Command && file.object.Store == nil && !from.Spooled {
+			if entry, info := unpack.FindOnDisk(from, wanted); entry != nil {
+				return &companion{object: fetch.OnDisk(entry.Path, info)}
+			}
+		}
+		if found := search(from, file.object.Store); found != nil {
+			return found
+		}
+	}
+	if stored.IsShared(wanted) {
+		return search(&unpack.Entry{Archive: "none"}, nil)
+	}
+	return nil
+}
+
+// findShared looks for a dwz or dwp file by its id: among the uploads, and under its build id in symbol stores.
+func (c *Catalog) findShared(ctx context.Context, wanted object.Companion) (*companion, error) {
+	o, err := c.stored.Shared(ctx, wanted.ID)
+	if err == nil {
+		return &companion{object: o}, nil
+	}
+	if !errors.Is(err, store.ErrNotFound) {
+		return nil, err
+	}
+	if wanted.Role != object.Supplement {
+		return nil, nil
+	}
+	isDebugInfo := func(file candidate) bool { return file.Kind == object.DebugInfo && file.ID == wanted.ID }
+	files, err := c.askAll(ctx, Ref{ID: wanted.ID}, isDebugInfo)
+	if i := slices.IndexFunc(files, isDebugInfo); i >= 0 {
+		return &companion{files[i].object, files[i].extent}, nil
+	}
+	return nil, err
+}

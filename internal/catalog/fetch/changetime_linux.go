@@ -1,0 +1,8 @@
+package fetch
+
+import (
+	"io/fs"
+	"syscall"
+)
+
+func changeTime(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Ctim.Nano() }

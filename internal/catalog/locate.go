@@ -1,0 +1,138 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"symbolserver/internal/catalog/stored"
+	"symbolserver/internal/object"
+)
+
+// stragglerGrace is how long a lookup that has lines waits for the other sources.
+const stragglerGrace = 2 * time.Second
+
+// Ref asks for a module.
+type Ref struct {
+	ID   object.ID // in any of its spellings
+	Name string    // only the Breakpad layout needs it
+}
+
+// Located is where a module's files were at one moment. To see what has changed, locate it again.
+type Located struct {
+	ID      object.ID // the whole id
+	Name    string
+	Version string // of all its files together; safe in a key, and equal on every replica
+	Stored  bool   // it has files in the writable store
+	Files   []object.ModuleFile
+
+	asked  object.ID
+	chosen []candidate
+	all    []candidate
+
+	mu         sync.Mutex
+	companions *stored.Companions // listed when first wanted
+}
+
+// Locate finds a module's files, and reads none of them. The error is a
+// *MissingError if every source said no. Any other means that the module is
+// unavailable: a source failed, and the rest have no lines for it.
+func (c *Catalog) Locate(ctx context.Context, ref Ref) (*Located, error) {
+	return c.locate(ctx, ref, func(file candidate) bool { return file.hasLines() })
+}
+
+// locate forgives a source's failure if another has a file that is enough.
+func (c *Catalog) locate(ctx context.Context, ref Ref, enough func(candidate) bool) (*Located, error) {
+	if ref.ID == "" {
+		return nil, c.missing(ref.ID, "")
+	}
+	found, err := c.askAll(ctx, ref, enough)
+	id := wholeID(ref.ID, found)
+	if id != ref.ID { // some sources know it only by that
+		again, againErr := c.askAll(ctx, Ref{id, ref.Name}, enough)
+		if err = againErr; len(again) > 0 {
+			found = again
+		}
+	}
+	found = slices.DeleteFunc(found, func(f candidate) bool {
+		return f.ID != id && (f.Kind != object.BreakpadFile || f.ID != id.Swapped())
+	})
+	if err != nil && !slices.ContainsFunc(found, enough) {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, c.missing(ref.ID, "")
+	}
+	located := newLocated(id, found)
+	located.asked = ref.ID
+	return located, nil
+}
+
+func newLocated(id object.ID, found []candidate) *Located {
+	l := &Located{ID: id, asked: id, chosen: choose(found), all: found}
+	l.Name = cmp.Or(nameOf(l.chosen), nameOf(found))
+	hash := sha256.New()
+	for _, file := range l.chosen {
+		fmt.Fprintf(hash, "%s %q %d %d\n", file.Kind, file.object.Version, file.object.Size, file.extent)
+		l.Stored = l.Stored || file.module != nil
+	}
+	l.Files = summarize(l.chosen).Files
+	l.Version = fmt.Sprintf("%x", hash.Sum(nil)[:12])
+	return l
+}
+
+// wholeID returns the id that the files show asked to be Breakpad's spelling of, or else asked.
+func wholeID(asked object.ID, found []candidate) object.ID {
+	if slices.ContainsFunc(found, func(f candidate) bool { return f.ID == asked && f.Kind != object.BreakpadFile }) {
+		return asked
+	}
+	for _, f := range found {
+		if f.ID.Swapped() == asked && (f.Kind != object.BreakpadFile || !f.ID.IsGUID() || f.GUID == asked) {
+			return f.ID
+		}
+	}
+	return asked
+}
+
+func (c *Catalog) missing(id object.ID, kind object.Kind) error {
+	err := &MissingError{ID: id, Kind: kind}
+	for _, s := range c.allSources() {
+		err.Searched = append(err.Searched, s.String())
+	}
+	return err
+}
+
+// askAll asks every source at once, and returns their files in the order of the sources.
+func (c *Catalog) askAll(ctx context.Context, ref Ref, enough func(candidate) bool) ([]candidate, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	sources := c.allSources()
+	found, errs := make([][]candidate, len(sources)), make([]error, len(sources))
+	grace := sync.OnceFunc(func() { time.AfterFunc(stragglerGrace, cancel) })
+	var asking sync.WaitGroup
+	for i, s := range sources {
+		asking.Go(func() {
+			if found[i], errs[i] = s.find(ctx, ref); errs[i] != nil {
+				errs[i] = unreachable(s, errs[i])
+			}
+			if len(sources) > 1 && slices.ContainsFunc(found[i], enough) {
+				grace()
+			}
+		})
+	}
+	asking.Wait()
+	return slices.Concat(found...), cmp.Or(errs...)
+}
+
+// unreachable does not wrap: a folder that has gone must never pass for a file that is absent.
+func unreachable(s source, err error) error {
+	if errors.Is(err, stored.ErrNewerFormat) {
+		return err
+	}
+	return fmt.Errorf("cannot search %s: %v", s, err) //nolint:errorlint // see above
+}

@@ -1,0 +1,263 @@
+// Package scan learns what a folder, file or bucket prefix holds when its files
+// are in no known arrangement. A scan lists everything and examines only what
+// is new or changed; what it learnt is kept in the disk cache between runs.
+package scan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"symbolserver/internal/catalog/fetch"
+	"symbolserver/internal/object"
+	"symbolserver/internal/store"
+	"symbolserver/internal/unpack"
+)
+
+const (
+	workers = 4
+	// A long scan shows and saves what it has so far this often.
+	progressInterval = 2 * time.Second
+
+	// Scans are this far apart at least, and far enough for listing to take a small share of the time.
+	folderInterval = 2 * time.Second
+	bucketInterval = 10 * time.Second
+	restFactor     = 20
+)
+
+var errFirstScan = errors.New("its first scan has not finished")
+
+// Config describes a source: Bucket, or else Paths.
+type Config struct {
+	Name    string
+	Bucket  store.Store
+	Paths   []string
+	Fetcher *fetch.Fetcher
+	Log     *slog.Logger
+	Changed func(object.Identity)
+	// PrivateIDs gives a file that lacks a trustworthy id one that no other file, or version of it, has.
+	PrivateIDs bool
+}
+
+// Source is a scanned source. Its methods may be called concurrently.
+type Source struct {
+	Config
+	view      atomic.Pointer[View]
+	consulted atomic.Bool // someone may remember an answer, so changes are news
+	ready     chan struct{}
+
+	scanning sync.Mutex
+	known    map[string]*examined // by key; nil before the first scan
+}
+
+// New returns a source that has not been scanned.
+func New(config Config) *Source {
+	s := &Source{Config: config, ready: make(chan struct{})}
+	s.view.Store(&View{contents: &contents{}, Err: errFirstScan})
+	return s
+}
+
+// Ready is closed when the first scan has ended, well or not.
+func (s *Source) Ready() <-chan struct{} { return s.ready }
+
+// View returns what is known now.
+func (s *Source) View() *View {
+	s.consulted.Store(true)
+	return s.view.Load()
+}
+
+// Watch scans again and again until ctx ends.
+func (s *Source) Watch(ctx context.Context) {
+	least := folderInterval
+	if s.Bucket != nil {
+		least = bucketInterval
+	}
+	for {
+		rest := max(least, restFactor*s.Scan(ctx))
+		if s.view.Load().Err != nil {
+			rest = folderInterval
+		}
+		select {
+		case <-time.After(rest):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Scan brings the view up to date, and returns how long listing took.
+func (s *Source) Scan(ctx context.Context) time.Duration {
+	s.scanning.Lock()
+	defer s.scanning.Unlock()
+	first := s.known == nil
+	if first {
+		defer close(s.ready)
+		s.known = s.recall()
+		if s.Bucket != nil { // what was there last time can be answered even while the bucket is down
+			s.publish(errFirstScan)
+		}
+	}
+	start := time.Now()
+	listed, err := s.list(ctx)
+	took := time.Since(start)
+	if err != nil {
+		s.conclude(ctx, err)
+		return took
+	}
+	fresh, changed := s.keepUnchanged(listed)
+	err = s.examine(ctx, fresh)
+	if changed = changed || len(fresh) > 0; changed {
+		s.remember()
+	}
+	if changed || first {
+		s.publish(err)
+	}
+	if first {
+		s.report(slices.Collect(maps.Values(s.known)))
+	}
+	s.conclude(ctx, err)
+	return took
+}
+
+// conclude records how a scan ended.
+func (s *Source) conclude(ctx context.Context, err error) {
+	before := s.view.Swap(&View{contents: s.view.Load().contents, Err: err})
+	if err != nil && ctx.Err() == nil && (before.Err == nil || errors.Is(before.Err, errFirstScan)) {
+		s.Log.Warn("cannot scan a source", "source", s.Name, "error", err)
+	}
+}
+
+// listed is an object as a listing shows it.
+type listed struct {
+	fetch.Object
+	outside bool
+}
+
+func (s *Source) list(ctx context.Context) ([]listed, error) {
+	var objects []listed
+	if s.Bucket != nil {
+		for info, err := range s.Bucket.List(ctx, "", "") {
+			if err != nil {
+				return nil, err
+			}
+			objects = append(objects, listed{Object: fetch.Object{Store: s.Bucket, Info: info}})
+		}
+	}
+	for _, root := range s.Paths {
+		files, err := unpack.Walk(ctx, filepath.Clean(root), "")
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			if file.Err == nil {
+				objects = append(objects, listed{fetch.OnDisk(file.Path, file.Info), file.Outside})
+			} else if !errors.Is(file.Err, fs.ErrPermission) {
+				return nil, file.Err
+			}
+		}
+	}
+	return objects, nil
+}
+
+// keepUnchanged forgets the objects that have gone or changed, and returns those to examine.
+func (s *Source) keepUnchanged(objects []listed) (fresh []listed, forgot bool) {
+	kept := make(map[string]*examined, len(objects))
+	for _, o := range objects {
+		if old := s.known[o.Key]; old != nil && old.Version == o.Version && old.Outside == o.outside {
+			kept[o.Key] = old
+		} else {
+			fresh = append(fresh, o)
+		}
+	}
+	forgot = len(kept) < len(s.known)
+	s.known = kept
+	return fresh, forgot
+}
+
+// examine reads the objects, and returns one of the failures, which the next scan tries again.
+func (s *Source) examine(ctx context.Context, objects []listed) error {
+	var group errgroup.Group
+	group.SetLimit(workers)
+	var mu sync.Mutex
+	shown := time.Now()
+	for _, o := range objects {
+		if ctx.Err() != nil {
+			break
+		}
+		group.Go(func() error {
+			result, err := s.examineOne(ctx, o)
+			if result == nil {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			s.known[o.Key] = result
+			select {
+			case <-s.ready:
+				s.report([]*examined{result})
+			default:
+			}
+			if time.Since(shown) > progressInterval {
+				s.remember()
+				s.publish(s.view.Load().Err)
+				shown = time.Now()
+			}
+			return nil
+		})
+	}
+	return errors.Join(group.Wait(), ctx.Err())
+}
+
+func (s *Source) examineOne(ctx context.Context, o listed) (*examined, error) {
+	entries, err := s.Fetcher.Examine(ctx, o.Object)
+	denied, isPathError := errors.AsType[*fs.PathError](err)
+	switch {
+	case isPathError && denied.Path == o.Key && errors.Is(err, fs.ErrPermission):
+		entries = []unpack.Entry{{Path: o.Key, Skip: fs.ErrPermission.Error(), Faulty: true}}
+	case errors.Is(err, fetch.ErrChanged), errors.Is(err, store.ErrNotFound):
+		return nil, nil // the next scan sees what became of it
+	case err != nil:
+		return nil, fmt.Errorf("reading %s: %w", o.Key, err)
+	}
+	entries = slices.DeleteFunc(entries, func(e unpack.Entry) bool { return e.Skip != "" && !e.Faulty })
+	return &examined{Info: o.Info, Outside: o.outside, Entries: slices.Clone(entries)}, nil
+}
+
+// report logs the files that a user may have expected us to take.
+func (s *Source) report(objects []*examined) {
+	const most = 10
+	logged := 0
+	for _, o := range objects {
+		for _, entry := range o.Entries {
+			reason := entry.Skip
+			if len(entry.Slices) > 0 && entry.Slices[0].ID == "" && entry.Slices[0].Kind == object.Executable && !s.PrivateIDs {
+				reason = unpack.NoID(entry.Slices[0])
+			}
+			if reason != "" && logged < most {
+				logged++
+				s.Log.Warn("skipped a file", "path", entry.Path, "reason", reason)
+			}
+		}
+	}
+}
+
+// publish makes what is known the view, and announces the modules that this changes.
+func (s *Source) publish(err error) {
+	now := s.index()
+	before := s.view.Swap(&View{contents: now, Err: err})
+	if s.consulted.Load() {
+		for identity := range now.differences(before.contents) {
+			s.Changed(identity)
+		}
+	}
+}

@@ -1,0 +1,174 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"symbolserver/internal/catalog/fetch"
+	"symbolserver/internal/catalog/layout"
+	"symbolserver/internal/catalog/scan"
+	"symbolserver/internal/catalog/stored"
+	"symbolserver/internal/object"
+	"symbolserver/internal/store"
+)
+
+// source is a place that may have a module's files.
+type source interface {
+	// find may return files together with an error: there may be more.
+	find(ctx context.Context, ref Ref) ([]candidate, error)
+	String() string
+}
+
+func (c *Catalog) openSource(ctx context.Context, location string) (source, error) {
+	scheme, _, isURL := strings.Cut(location, "://")
+	if !isURL || strings.Contains(scheme, "/") {
+		if _, err := os.Stat(location); err != nil {
+			return nil, err
+		}
+		path, err := filepath.Abs(location)
+		return c.newScanned(scan.Config{Name: location, Paths: []string{path}}), err
+	}
+	objects, err := store.Open(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	if c.config.Observe != nil {
+		objects = store.Observed(objects, c.config.Observe)
+	}
+	_, rawQuery, _ := strings.Cut(location, "?")
+	query, _ := url.ParseQuery(rawQuery)
+	switch {
+	case query.Has("layout"):
+		arrangement, err := layout.Parse(query.Get("layout"))
+		return keyedSource{objects, arrangement}, err
+	case !strings.EqualFold(scheme, "s3"):
+		return nil, fmt.Errorf("%s cannot be listed: add ?layout= with unified, debuginfod, breakpad, lldb or gdb", objects)
+	}
+	return c.newScanned(scan.Config{Name: objects.String(), Bucket: objects}), nil
+}
+
+func (c *Catalog) allSources() []source {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.sources
+}
+
+// storeSource is the writable store.
+type storeSource struct{ *stored.Store }
+
+func (s storeSource) String() string { return s.Objects.String() }
+
+func (s storeSource) find(ctx context.Context, ref Ref) ([]candidate, error) {
+	modules, err := s.Find(ctx, ref.ID)
+	var found []candidate
+	for _, m := range modules {
+		found = append(found, storedCandidates(m)...)
+	}
+	return found, err
+}
+
+// scannedSource is a folder, file or bucket prefix in any arrangement.
+type scannedSource struct {
+	*scan.Source
+	catalog *Catalog
+}
+
+func (c *Catalog) newScanned(config scan.Config) scannedSource {
+	config.Fetcher, config.Log, config.Changed = c.fetcher, c.config.Log, c.changed
+	return scannedSource{scan.New(config), c}
+}
+
+func (c *Catalog) scanned() []scannedSource {
+	var scanned []scannedSource
+	for _, s := range c.allSources() {
+		if s, ok := s.(scannedSource); ok {
+			scanned = append(scanned, s)
+		}
+	}
+	return scanned
+}
+
+func (s scannedSource) String() string { return s.Name }
+
+// view returns what the source holds, once its first scan has had time to end.
+func (s scannedSource) view(ctx context.Context) *scan.View {
+	select {
+	case <-s.Ready():
+	case <-s.catalog.patience.Done():
+	case <-ctx.Done():
+	}
+	return s.View()
+}
+
+// current returns the files that pick chooses, and scans again first if one of them has been rebuilt or removed.
+func (s scannedSource) current(ctx context.Context, pick func(*scan.View) []*scan.File) ([]candidate, error) {
+	view := s.view(ctx)
+	if slices.ContainsFunc(pick(view), func(f *scan.File) bool { return !f.Object.Current() }) {
+		s.Scan(ctx)
+		view = s.View()
+	}
+	var found []candidate
+	for _, file := range pick(view) {
+		found = append(found, scannedCandidate(file))
+	}
+	return found, view.Err
+}
+
+func (s scannedSource) find(ctx context.Context, ref Ref) ([]candidate, error) {
+	return s.current(ctx, func(view *scan.View) []*scan.File {
+		files := slices.Clip(view.ByID(ref.ID))
+		guid := ref.ID.Swapped()
+		for _, file := range view.ByID(guid) {
+			if file.Format == object.Breakpad && file.ID == guid { // it has no CODE_ID
+				files = append(files, file)
+			}
+		}
+		return files
+	})
+}
+
+// keyedSource is a symbol store in a known layout, which is never listed.
+type keyedSource struct {
+	objects store.Store
+	layout  layout.Layout
+}
+
+func (s keyedSource) String() string { return s.objects.String() }
+
+func (s keyedSource) find(ctx context.Context, ref Ref) ([]candidate, error) {
+	found, err := s.ask(ctx, s.layout.Places(ref.ID, ref.Name))
+	if err != nil || len(found) > 0 || s.layout != layout.Unified || !ref.ID.IsGUID() {
+		return found, err
+	}
+	buildID, err := stored.Alias(ctx, s.objects, ref.ID)
+	if buildID == "" {
+		return nil, err
+	}
+	return s.ask(ctx, s.layout.Places(buildID, ref.Name))
+}
+
+func (s keyedSource) ask(ctx context.Context, places []layout.Place) ([]candidate, error) {
+	found := make([]candidate, len(places))
+	var group errgroup.Group
+	for i, place := range places {
+		group.Go(func() error {
+			info, err := s.objects.Stat(ctx, place.Key)
+			if err == nil {
+				found[i] = keyedCandidate(place.ID, place.Kind, fetch.Object{Store: s.objects, Info: info})
+			} else if !errors.Is(err, store.ErrNotFound) {
+				return err
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return slices.DeleteFunc(found, func(c candidate) bool { return c.Kind == "" }), err
+}

@@ -1,0 +1,172 @@
+package stored
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"symbolserver/internal/catalog/fetch"
+	"symbolserver/internal/catalog/layout"
+	"symbolserver/internal/object"
+	"symbolserver/internal/store"
+)
+
+// Module is what the store holds under one id.
+type Module struct {
+	ID     object.ID
+	Files  map[object.Kind]fetch.Object
+	Record *Record // nil if others wrote the files, and nobody has read them yet
+
+	recordVersion string
+	others        []string // the keys of what other tools keep beside the files
+}
+
+// Facts returns what is on record about a file as it is now. Copying a store
+// changes every version, so the size is taken as proof of all but the hash.
+func (m *Module) Facts(kind object.Kind) (facts Facts, known bool) {
+	if m.Record == nil {
+		return Facts{}, false
+	}
+	facts, known = m.Record.Files[kind]
+	if facts.Version != m.Files[kind].Version {
+		facts.SHA256 = ""
+	}
+	return facts, known && facts.Bytes == m.Files[kind].Size
+}
+
+// Modified returns when the newest file was written.
+func (m *Module) Modified() (latest time.Time) {
+	for _, file := range m.Files {
+		if file.Modified.After(latest) {
+			latest = file.Modified.UTC()
+		}
+	}
+	return latest
+}
+
+func (m *Module) add(objects store.Store, leaf string, info store.Info) {
+	if kind := object.Kind(leaf); !slices.Contains(layout.Kinds[:], kind) {
+		m.others = append(m.others, info.Key)
+	} else if m.Files == nil {
+		m.Files = map[object.Kind]fetch.Object{kind: {Store: objects, Info: info}}
+	} else {
+		m.Files[kind] = fetch.Object{Store: objects, Info: info}
+	}
+}
+
+func (s *Store) listFiles(ctx context.Context, m *Module) error {
+	prefix := layout.UnifiedPrefix(m.ID) + "/"
+	objects, err := s.list(ctx, prefix)
+	for _, info := range objects {
+		m.add(s.Objects, strings.TrimPrefix(info.Key, prefix), info)
+	}
+	return err
+}
+
+// Get returns the module with exactly this id. It has no Files if it is absent.
+func (s *Store) Get(ctx context.Context, id object.ID) (*Module, error) {
+	m := &Module{ID: id}
+	if err := s.CheckFormat(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.listFiles(ctx, m); err != nil || len(m.Files) == 0 {
+		return m, err
+	}
+	return m, s.readRecord(ctx, m)
+}
+
+// Find returns what is stored under id and under its other spelling: the build
+// id that a Breakpad GUID stands for, or the GUID under which a Breakpad file
+// with no CODE_ID describes a build id.
+func (s *Store) Find(ctx context.Context, id object.ID) ([]*Module, error) {
+	s.consulted.Store(true)
+	exact, err := s.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	found := []*Module{exact}
+	others := []object.ID{id.Swapped()}
+	if exact.Record != nil && slices.ContainsFunc(layout.Kinds[:], func(k object.Kind) bool { return exact.Record.Files[k].Format == object.MachO }) {
+		others = nil
+	} else if id.IsGUID() {
+		if others, err = s.buildIDs(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+	for _, other := range others {
+		if other == id {
+			continue
+		}
+		m, err := s.Get(ctx, other)
+		if err != nil {
+			return nil, err
+		}
+		if !id.IsGUID() || m.Record != nil && !m.Record.Identity().Is(id) {
+			delete(m.Files, object.Executable)
+			delete(m.Files, object.DebugInfo)
+		}
+		found = append(found, m)
+	}
+	return slices.DeleteFunc(found, func(m *Module) bool { return len(m.Files) == 0 }), nil
+}
+
+// buildIDs lists the stored ids that have guid as their Breakpad GUID.
+func (s *Store) buildIDs(ctx context.Context, guid object.ID) ([]object.ID, error) {
+	const shortestID = 8
+	start := guid.Swapped()
+	start = start[:max(shortestID, len(strings.TrimRight(string(start), "0")))] // a short build id was padded
+	objects, err := s.list(ctx, layout.UnifiedPrefix(start))
+	var ids []object.ID
+	for _, info := range objects {
+		if id, _, ok := layout.SplitUnifiedKey(info.Key); ok && id.Swapped() == guid {
+			ids = append(ids, id)
+		}
+	}
+	return slices.Compact(ids), err
+}
+
+// Alias returns the build id that one of our stores has on record for a Breakpad GUID, or "".
+func Alias(ctx context.Context, objects store.Store, guid object.ID) (object.ID, error) {
+	data, _, err := Read(ctx, objects, layout.AliasKey(guid))
+	if errors.Is(err, store.ErrNotFound) {
+		return "", nil
+	}
+	if id, _ := object.ParseID(string(data)); id != "" && id.Swapped() == guid {
+		return id, err
+	}
+	return "", err
+}
+
+// Modules returns the modules of ids that have files, in the same order.
+func (s *Store) Modules(ctx context.Context, ids []object.ID) ([]*Module, error) {
+	modules := make([]*Module, len(ids))
+	err := inParallel(ctx, ids, func(ctx context.Context, i int, id object.ID) (err error) {
+		modules[i], err = s.Get(ctx, id)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(modules, func(m *Module) bool { return len(m.Files) == 0 }), nil
+}
+
+// IDs returns, in order, up to limit ids after the given one that have a record.
+func (s *Store) IDs(ctx context.Context, after object.ID, limit int) ([]object.ID, error) {
+	if err := s.CheckFormat(ctx); err != nil {
+		return nil, err
+	}
+	var ids []object.ID
+	for info, err := range s.Objects.List(ctx, recordsPrefix, recordKey(after)) {
+		if err != nil {
+			return nil, err
+		}
+		if id, err := object.ParseID(strings.TrimSuffix(info.Key[len(recordsPrefix):], ".json")); err == nil {
+			if ids = append(ids, id); len(ids) == limit {
+				break
+			}
+		}
+	}
+	return ids, nil
+}

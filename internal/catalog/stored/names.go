@@ -1,0 +1,100 @@
+package stored
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"symbolserver/internal/catalog/layout"
+	"symbolserver/internal/object"
+	"symbolserver/internal/store"
+	"symbolserver/internal/unpack"
+)
+
+const (
+	namesPrefix = "v1/names/"
+	maxNamePart = 160 // well within a file name's limit
+)
+
+// keyPart spells any text as one part of a key that every store and file system takes.
+func keyPart(text string) string {
+	var part strings.Builder
+	for i, c := range []byte(text) {
+		switch {
+		case 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', '0' <= c && c <= '9', c == '-', c == '_', c == '.' && i > 0:
+			part.WriteByte(c)
+		default:
+			fmt.Fprintf(&part, "!%02X", c)
+		}
+	}
+	if part.Len() > maxNamePart {
+		sum := sha256.Sum256([]byte(text))
+		return fmt.Sprintf("%s!!%x", part.String()[:maxNamePart], sum[:16])
+	}
+	return part.String()
+}
+
+func namePrefix(name string) string { return namesPrefix + keyPart(unpack.NameKey(name)) + "/" }
+
+// nameKey holds the architecture, so that one listing narrows a name down.
+func nameKey(name string, id object.ID, arch object.Arch) string {
+	return namePrefix(name) + string(id) + "." + keyPart(string(arch.Family()))
+}
+
+// writeHints makes a module findable by its names and by its Breakpad id.
+func (s *Store) writeHints(ctx context.Context, m *Module, slice unpack.Slice, names []string) error {
+	hints := map[string]string{}
+	if m.Record == nil && slice.GUID != slice.ID {
+		hints[layout.AliasKey(slice.GUID)] = string(slice.ID) + "\n"
+	}
+	for _, name := range names {
+		if m.Record == nil || !slices.Contains(m.Record.Names, name) {
+			hints[nameKey(name, slice.ID, slice.Arch)] = ""
+		}
+	}
+	for key, content := range hints {
+		if err := s.write(ctx, key, []byte(content), store.Condition{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Record) hintKeys() []string {
+	var keys []string
+	if r.GUID != r.ID && r.GUID != "" {
+		keys = append(keys, layout.AliasKey(r.GUID))
+	}
+	for _, name := range r.Names {
+		for _, facts := range r.Files {
+			keys = append(keys, nameKey(name, r.ID, facts.Arch))
+		}
+	}
+	return slices.Compact(keys)
+}
+
+// Hint says that a module may go by a name.
+type Hint struct {
+	ID      object.ID
+	Written time.Time
+}
+
+// Named returns, in order of id, the modules that may have a name and fit arch, which may be empty.
+func (s *Store) Named(ctx context.Context, name string, arch object.Arch) ([]Hint, error) {
+	if err := s.CheckFormat(ctx); err != nil {
+		return nil, err
+	}
+	prefix := namePrefix(name)
+	objects, err := s.list(ctx, prefix)
+	var hints []Hint
+	for _, info := range objects {
+		text, family, _ := strings.Cut(info.Key[len(prefix):], ".")
+		if id, err := object.ParseID(text); err == nil && (arch == "" || family == keyPart(string(arch.Family()))) {
+			hints = append(hints, Hint{id, info.Modified})
+		}
+	}
+	return slices.CompactFunc(hints, func(a, b Hint) bool { return a.ID == b.ID }), err
+}

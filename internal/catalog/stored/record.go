@@ -1,0 +1,166 @@
+package stored
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"symbolserver/internal/object"
+	"symbolserver/internal/store"
+	"symbolserver/internal/unpack"
+)
+
+const (
+	recordsPrefix = "v1/modules/"
+
+	maxNames         = 16
+	maxEarlierValues = 32 // of one label
+)
+
+// Record is the JSON under v1/modules/. Its field names are part of the store's format.
+type Record struct {
+	identity
+	Names      []string  `json:"names,omitempty"` // the best first
+	UploadedAt time.Time `json:"uploaded_at"`     // when a file was last stored
+	// OfferedAt is when it was last uploaded, even to no effect: a library that
+	// every release ships unchanged is not old.
+	OfferedAt time.Time         `json:"offered_at"`
+	Labels    map[string]string `json:"labels,omitempty"`
+	// EarlierLabels are values that were replaced. They still keep a module from
+	// being pruned, since a nightly may upload a release's library again.
+	EarlierLabels map[string][]string   `json:"earlier_labels,omitempty"`
+	AppVersion    string                `json:"app_version,omitempty"`
+	Build         string                `json:"build,omitempty"`
+	Files         map[object.Kind]Facts `json:"files"`
+	Shared        []object.ID           `json:"shared_companions,omitempty"`
+}
+
+type identity struct {
+	ID      object.ID `json:"id"`
+	GUID    object.ID `json:"breakpad_guid"`
+	DebugID string    `json:"debug_id"`
+}
+
+// Identity returns the module's ids.
+func (i identity) Identity() object.Identity { return object.Identity(i) }
+
+// Facts describe one version of a file.
+type Facts struct {
+	Version    string          `json:"version"`
+	Bytes      int64           `json:"bytes"` // as stored
+	SHA256     string          `json:"sha256,omitempty"`
+	Format     object.Format   `json:"format"`
+	Arch       object.Arch     `json:"arch"`
+	Has        object.Features `json:"has"`
+	TextVMAddr object.VMAddr   `json:"text_vmaddr,string"`
+}
+
+// NewFacts describes a slice that is stored as info. The hash may be empty.
+func NewFacts(slice unpack.Slice, info store.Info, sha256 string) Facts {
+	return Facts{
+		Version: info.Version, Bytes: info.Size, SHA256: sha256,
+		Format: slice.Format, Arch: slice.Arch, Has: slice.Has, TextVMAddr: slice.TextVMAddr,
+	}
+}
+
+// Annotations are what an uploader says about a module.
+type Annotations struct {
+	Labels     map[string]string
+	AppVersion string
+	Build      string
+}
+
+func recordKey(id object.ID) string { return recordsPrefix + string(id) + ".json" }
+
+// readRecord leaves the record nil if it is absent or damaged.
+func (s *Store) readRecord(ctx context.Context, m *Module) error {
+	data, info, err := Read(ctx, s.Objects, recordKey(m.ID))
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	m.recordVersion = info.Version
+	record := &Record{}
+	if json.Unmarshal(data, record) == nil && record.ID == m.ID {
+		m.Record = record
+	}
+	return nil
+}
+
+// update changes a module's record, and makes one if need be. The files are
+// listed after the record is read, so change never sees files older than it.
+func (s *Store) update(ctx context.Context, id object.Identity, change func(*Module)) (m *Module, err error) {
+	err = retryLostRaces(ctx, func() error {
+		m = &Module{ID: id.ID}
+		if err := s.readRecord(ctx, m); err != nil {
+			return err
+		}
+		if err := s.listFiles(ctx, m); err != nil {
+			return err
+		}
+		if len(m.Files) == 0 {
+			return errDeleted
+		}
+		if m.Record == nil {
+			m.Record = &Record{identity: identity(id), UploadedAt: m.Modified(), OfferedAt: m.Modified()}
+		}
+		if m.Record.Files == nil {
+			m.Record.Files = map[object.Kind]Facts{}
+		}
+		change(m)
+		condition := store.Condition{Absent: m.recordVersion == "", Version: m.recordVersion}
+		return s.writeJSON(ctx, recordKey(m.ID), m.Record, condition)
+	})
+	return m, err
+}
+
+var errDeleted = errors.New("the module was deleted meanwhile")
+
+// describe notes a file's facts and names, unless the file has been replaced since.
+func (m *Module) describe(kind object.Kind, facts Facts, names []string) {
+	r := m.Record
+	if _, described := r.Files[kind]; kind == object.Executable && !described {
+		r.Names = slices.Concat(names, r.Names) // reports name the executable
+	}
+	r.Names = unpack.DistinctNames(slices.Concat(r.Names, names))
+	r.Names = r.Names[:min(len(r.Names), maxNames)]
+	if m.Files[kind].Version != facts.Version {
+		return
+	}
+	if old := r.Files[kind]; facts.SHA256 == "" && old.Version == facts.Version {
+		facts.SHA256 = old.SHA256
+	}
+	r.Files[kind] = facts
+}
+
+func (r *Record) annotate(a Annotations) {
+	r.OfferedAt = now()
+	if a.AppVersion != "" || a.Build != "" {
+		r.AppVersion, r.Build = a.AppVersion, a.Build
+	}
+	if r.EarlierLabels == nil {
+		r.EarlierLabels = map[string][]string{}
+	}
+	for key, value := range a.Labels {
+		if old, had := r.Labels[key]; had && old != value && !slices.Contains(r.EarlierLabels[key], old) {
+			earlier := append(r.EarlierLabels[key], old)
+			r.EarlierLabels[key] = earlier[max(0, len(earlier)-maxEarlierValues):]
+		}
+	}
+	if r.Labels == nil {
+		r.Labels = maps.Clone(a.Labels)
+	}
+	maps.Copy(r.Labels, a.Labels)
+}
+
+func (r *Record) hadLabel(key, value string) bool {
+	current, has := r.Labels[key]
+	return has && current == value || slices.Contains(r.EarlierLabels[key], value)
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

@@ -1,0 +1,175 @@
+// Package stored keeps modules in the writable store, whose format docs/store.md describes.
+//
+// The files are the truth. A module's record says which version of each file it
+// describes, and names and aliases are hints that are checked when used. So no
+// order of writes, crashes and other people's changes can leave anything that
+// misleads, and replicas need no lock: each write is conditional on what was read.
+package stored
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"symbolserver/internal/catalog/fetch"
+	"symbolserver/internal/object"
+	"symbolserver/internal/store"
+)
+
+// FormatVersion is the version of the store's format that this program writes, and the newest that it reads.
+const FormatVersion = 1
+
+const (
+	formatKey = "v1/format"
+
+	parallelCalls   = 16
+	maxSmallObject  = 16 << 20
+	maxWriteRetries = 100
+)
+
+// ErrNewerFormat marks a store that a later version of this program has changed.
+var ErrNewerFormat = errors.New("upgrade symbolserver to use it")
+
+// Config is what a Store needs.
+type Config struct {
+	Objects store.Store
+	Fetcher *fetch.Fetcher
+	Log     *slog.Logger
+	Changed func(object.Identity) // told of changes made here and, while Watch runs, elsewhere
+	// KeepUploads copies what goes to a remote store into the disk cache, where it will soon be wanted.
+	KeepUploads bool
+}
+
+// Store is the modules in a store. Its methods may be called concurrently.
+type Store struct {
+	Config
+	readable  atomic.Bool // the format has been checked
+	marked    atomic.Bool // the format marker exists
+	consulted atomic.Bool // someone may remember an answer
+	notes     notes
+}
+
+// New returns the modules in a store. It makes no call.
+func New(config Config) *Store { return &Store{Config: config} }
+
+type formatMarker struct {
+	Version int `json:"version"`
+}
+
+// CheckFormat refuses a store of a newer format. One with no marker is empty, or was written by others.
+func (s *Store) CheckFormat(ctx context.Context) error {
+	if s.readable.Load() {
+		return nil
+	}
+	data, _, err := Read(ctx, s.Objects, formatKey)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	if err == nil {
+		var marker formatMarker
+		if err := json.Unmarshal(data, &marker); err != nil {
+			return fmt.Errorf("%s in the store %s is damaged: %w", formatKey, s.Objects, err)
+		}
+		if marker.Version > FormatVersion {
+			return fmt.Errorf("the store %s has format %d, and this program reads up to %d: %w", s.Objects, marker.Version, FormatVersion, ErrNewerFormat)
+		}
+		s.marked.Store(true)
+	}
+	s.readable.Store(true)
+	return nil
+}
+
+func (s *Store) prepareToWrite(ctx context.Context) error {
+	if err := s.CheckFormat(ctx); err != nil || s.marked.Load() {
+		return err
+	}
+	err := s.writeJSON(ctx, formatKey, formatMarker{FormatVersion}, store.Condition{Absent: true})
+	if errors.Is(err, store.ErrPrecondition) {
+		s.readable.Store(false) // another writer's marker may be newer
+		return s.CheckFormat(ctx)
+	}
+	s.marked.Store(err == nil)
+	return err
+}
+
+// Read returns a small object.
+func Read(ctx context.Context, objects store.Store, key string) ([]byte, store.Info, error) {
+	var content memoryFile
+	info, err := objects.Download(ctx, key, &content)
+	return content.data, info, err
+}
+
+func (s *Store) write(ctx context.Context, key string, data []byte, condition store.Condition) error {
+	_, err := s.Objects.Put(ctx, key, bytes.NewReader(data), int64(len(data)), condition)
+	return err
+}
+
+func (s *Store) writeJSON(ctx context.Context, key string, value any, condition store.Condition) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return s.write(ctx, key, append(data, '\n'), condition)
+}
+
+func (s *Store) list(ctx context.Context, prefix string) ([]store.Info, error) {
+	var objects []store.Info
+	for info, err := range s.Objects.List(ctx, prefix, "") {
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, info)
+	}
+	return objects, nil
+}
+
+// inParallel calls do for each item, a few at a time, and stops at the first error.
+func inParallel[T any](ctx context.Context, items []T, do func(ctx context.Context, i int, item T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelCalls)
+	for i, item := range items {
+		group.Go(func() error { return do(ctx, i, item) })
+	}
+	return group.Wait()
+}
+
+// retryLostRaces calls attempt until it is not overtaken by another writer.
+func retryLostRaces(ctx context.Context, attempt func() error) (err error) {
+	for try := range maxWriteRetries {
+		if err = attempt(); !errors.Is(err, store.ErrPrecondition) && !errors.Is(err, fetch.ErrChanged) {
+			break
+		}
+		select {
+		case <-time.After(rand.N(time.Duration(try+1) * 5 * time.Millisecond)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return err
+}
+
+// memoryFile takes a small download.
+type memoryFile struct {
+	mu   sync.Mutex
+	data []byte
+}
+
+func (m *memoryFile) WriteAt(p []byte, offset int64) (int, error) {
+	end := int(offset) + len(p)
+	if end > maxSmallObject {
+		return 0, errors.New("it is far larger than anything that we write there")
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.data = append(m.data, make([]byte, max(0, end-len(m.data)))...)
+	return copy(m.data[offset:], p), nil
+}

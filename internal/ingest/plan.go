@@ -1,0 +1,56 @@
+package ingest
+
+import (
+	"slices"
+
+	"symbolserver/internal/indexer"
+	"symbolserver/internal/unpack"
+)
+
+// maxUnusedParts bounds how many unneeded object files are listed: a build folder has thousands.
+const maxUnusedParts = 100
+
+// Plan is what there is to store in a tree, or to send from it.
+type Plan struct {
+	Parcels []*unpack.Parcel // one for each slice that has an id
+	Shared  []*unpack.File   // the dwz and dwp files that no parcel carries
+	Skipped []Skip           // the faulty first
+}
+
+// NewPlan gathers each slice's companions, and says what is left over.
+func NewPlan(tree *unpack.Tree) (*Plan, error) {
+	plan := &Plan{}
+	attached := map[string]bool{}
+	for _, file := range tree.Files {
+		for _, slice := range file.Slices {
+			if slice.ID == "" {
+				continue
+			}
+			parcel, err := tree.Gather(file, slice, indexer.Companions)
+			if err != nil {
+				return nil, err
+			}
+			plan.Parcels = append(plan.Parcels, parcel)
+			for _, attachment := range parcel.Found {
+				attached[attachment.File.RealPath()] = true
+			}
+		}
+	}
+	unattached := func(files []*unpack.File) []*unpack.File {
+		return slices.DeleteFunc(slices.Clone(files), func(f *unpack.File) bool { return len(attached) > 0 && attached[f.RealPath()] })
+	}
+	plan.Shared = unattached(tree.Shared)
+	for _, file := range unattached(tree.Files) {
+		for _, slice := range file.Slices {
+			if slice.ID == "" {
+				plan.Skipped = append(plan.Skipped, Skip{Path: file.Path, Reason: unpack.NoID(slice), Faulty: true})
+			}
+		}
+	}
+	plan.Skipped = append(plan.Skipped, tree.Skipped...)
+	parts := unattached(tree.Parts())
+	for _, file := range parts[:min(len(parts), maxUnusedParts)] {
+		plan.Skipped = append(plan.Skipped, Skip{Path: file.Path, Reason: "an object file or static library that no binary here needs"})
+	}
+	return plan, nil
+}

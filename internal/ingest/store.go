@@ -1,0 +1,169 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"symbolserver/internal/catalog/stored"
+	"symbolserver/internal/object"
+	"symbolserver/internal/unpack"
+)
+
+const parallelModules = 8
+
+// Store stores every debug file of a tree that is already on local disk. It is otherwise as Upload.
+func (i *Ingester) Store(ctx context.Context, tree *unpack.Tree, options Options) (*Receipt, error) {
+	if err := options.Check(); err != nil {
+		return nil, err
+	}
+	plan, err := NewPlan(tree)
+	if err != nil {
+		return nil, err
+	}
+	if len(plan.Parcels)+len(plan.Shared) == 0 {
+		return &Receipt{Skipped: plan.Skipped}, nothingUsable(plan.Skipped)
+	}
+	u := &upload{store: i.config.Catalog.Stored(), options: options, touched: map[object.Identity]bool{}}
+	files, err := u.run(ctx, plan)
+	// Even a module that was unchanged is announced: this may be the retry of an upload that died before it could be.
+	if err = errors.Join(err, u.store.Announce(ctx, slices.Collect(maps.Keys(u.touched)))); err != nil {
+		return nil, err
+	}
+	for module, changed := range u.touched {
+		if changed && i.config.Stored != nil {
+			i.config.Stored(module)
+		}
+	}
+	return &Receipt{Files: files, Skipped: plan.Skipped}, nil
+}
+
+// upload is one plan being stored.
+type upload struct {
+	store   *stored.Store
+	options Options
+
+	mu      sync.Mutex
+	touched map[object.Identity]bool // whether each module changed
+}
+
+func (u *upload) touch(module object.Identity, changed bool) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.touched[module] = u.touched[module] || changed
+}
+
+// run stores modules side by side, and the files of each in order.
+func (u *upload) run(ctx context.Context, plan *Plan) ([]File, error) {
+	byModule := map[object.ID][]int{}
+	for i, parcel := range plan.Parcels {
+		byModule[parcel.Slice.ID] = append(byModule[parcel.Slice.ID], i)
+	}
+	files := make([][]File, len(plan.Parcels)+len(plan.Shared))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelModules)
+	for _, positions := range byModule {
+		group.Go(func() (err error) {
+			for _, i := range positions {
+				if err = ctx.Err(); err == nil {
+					files[i], err = u.storeParcel(ctx, plan.Parcels[i])
+				}
+				if err != nil {
+					break
+				}
+			}
+			return err
+		})
+	}
+	for i, file := range plan.Shared {
+		group.Go(func() error {
+			receipt, err := u.storeShared(ctx, file)
+			files[len(plan.Parcels)+i] = []File{receipt}
+			return err
+		})
+	}
+	err := group.Wait()
+	return slices.Concat(files...), err
+}
+
+// storeParcel stores the companions first, so that nobody indexes the binary without them.
+func (u *upload) storeParcel(ctx context.Context, parcel *unpack.Parcel) ([]File, error) {
+	module := parcel.Slice.Identity
+	u.touch(module, false)
+	var shared []object.ID
+	for _, companion := range parcel.Missing {
+		if stored.IsShared(companion) {
+			shared = append(shared, companion.ID)
+		}
+	}
+	var own []unpack.Attachment
+	var debugFile *unpack.File
+	for _, attachment := range parcel.Found {
+		switch file := attachment.File; {
+		case stored.IsShared(attachment.Companion) && file.SharedID == attachment.ID:
+			shared = append(shared, attachment.ID)
+			result, err := u.putShared(ctx, file)
+			if err != nil {
+				return nil, err
+			}
+			u.touch(module, result == stored.Stored)
+		case attachment.Role == object.DebugLink && file.Slices[0].ID == module.ID:
+			debugFile = file
+		default:
+			own = append(own, attachment)
+		}
+	}
+	added, err := u.store.PutCompanions(ctx, module.ID, own)
+	if err != nil {
+		return nil, err
+	}
+	u.touch(module, added > 0)
+	receipt, err := u.storeSlice(ctx, parcel.File, parcel.Slice, shared)
+	receipt.Module.Warnings = append(receipt.Module.Warnings, parcel.Warnings()...)
+	if err != nil || debugFile == nil {
+		return []File{receipt}, err
+	}
+	second, err := u.storeSlice(ctx, debugFile, debugFile.Slices[0], shared)
+	return []File{receipt, second}, err
+}
+
+func (u *upload) storeSlice(ctx context.Context, file *unpack.File, slice unpack.Slice, shared []object.ID) (File, error) {
+	outcome, err := u.store.Put(ctx, stored.Upload{File: file, Slice: slice, Annotations: u.options.annotations(file.Bundle), Shared: shared})
+	if err != nil {
+		return File{}, err
+	}
+	u.touch(slice.Identity, outcome.Result == stored.Stored)
+	record := outcome.Record
+	module := file.Module(slice)
+	module.UploadedAt, module.Labels, module.AppVersion, module.Build = record.UploadedAt, record.Labels, record.AppVersion, record.Build
+	if module.Name == "" && len(record.Names) > 0 {
+		module.Name = record.Names[0]
+	}
+	module.Files[0].SHA256 = outcome.SHA256
+	return File{Module: module, ModuleFile: module.Files[0], Result: string(outcome.Result)}, nil
+}
+
+func (u *upload) putShared(ctx context.Context, file *unpack.File) (stored.Result, error) {
+	result, users, err := u.store.PutShared(ctx, file)
+	for _, user := range users {
+		u.touch(user, result == stored.Stored)
+	}
+	return result, err
+}
+
+func (u *upload) storeShared(ctx context.Context, file *unpack.File) (File, error) {
+	slice := file.Whole()
+	slice.Identity, slice.Format, slice.Kind = object.BuildIDIdentity(file.SharedID), object.ELF, object.DebugInfo
+	module := file.Module(slice)
+	sum, err := file.SHA256(slice)
+	if err != nil {
+		return File{}, err
+	}
+	module.Files[0].SHA256 = sum
+	result, err := u.putShared(ctx, file)
+	return File{Module: module, ModuleFile: module.Files[0], Result: string(result)}, err
+}

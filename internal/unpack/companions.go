@@ -1,0 +1,157 @@
+package unpack
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"symbolserver/internal/object"
+)
+
+// systemDebugFolder is where Linux distributions install debug files.
+const systemDebugFolder = "/usr/lib/debug"
+
+// Companions finds the files that binaries point at among those that were
+// added to it. It never touches the disk. T is how the caller knows a file.
+type Companions[T any] struct {
+	byName map[string][]candidate[T]
+	byID   map[object.ID]T
+}
+
+type candidate[T any] struct {
+	entry *Entry
+	value T
+}
+
+// Add offers a file, if it is of a kind that can be pointed at.
+func (c *Companions[T]) Add(entry *Entry, value T) {
+	if !entry.Part && !isELF(entry) {
+		return
+	}
+	if c.byName == nil {
+		c.byName, c.byID = map[string][]candidate[T]{}, map[object.ID]T{}
+	}
+	name := path.Base(entry.Path)
+	c.byName[name] = append(c.byName[name], candidate[T]{entry, value})
+	if _, known := c.byID[entry.SharedID]; !known && entry.SharedID != "" {
+		c.byID[entry.SharedID] = value
+	}
+}
+
+func isELF(entry *Entry) bool { return len(entry.Slices) == 1 && entry.Slices[0].Format == object.ELF }
+
+// Find returns the file that from means by wanted: the one with its id, or else
+// the one in the same archive whose path shares the longest ending with the
+// recorded one, and then lies nearest. Between equals it does not guess.
+func (c *Companions[T]) Find(from *Entry, wanted object.Companion) (best T, found bool) {
+	if value, ok := c.byID[wanted.ID]; ok {
+		return value, true
+	}
+	recorded := strings.Split(recordedPath(from, wanted), "/")
+	slices.Reverse(recorded)
+	origin := strings.Split(path.Dir(from.Path), "/")
+	var top []int
+	for _, other := range c.byName[recorded[0]] {
+		if other.entry.Archive != from.Archive || !other.entry.answers(from, wanted) {
+			continue
+		}
+		parts := strings.Split(other.entry.Path, "/")
+		nearness := commonStart(parts, origin)
+		slices.Reverse(parts)
+		score := []int{commonStart(parts, recorded), nearness, -len(parts)}
+		switch slices.Compare(score, top) {
+		case 1:
+			top, best, found = score, other.value, true
+		case 0:
+			found = false
+		}
+	}
+	return best, found
+}
+
+func commonStart(a, b []string) int {
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+func recordedPath(from *Entry, wanted object.Companion) string {
+	if wanted.Role == object.Package {
+		return strings.TrimSuffix(from.Path, ".debug") + ".dwp"
+	}
+	return path.Clean(strings.ReplaceAll(wanted.Path, `\`, "/"))
+}
+
+// answers reports whether the entry is the kind of file that is wanted, and does not belong to another build.
+func (e *Entry) answers(from *Entry, wanted object.Companion) bool {
+	switch wanted.Role {
+	case object.DebugLink:
+		return isELF(e) && isELF(from) && e.Path != from.Path && cmp.Or(e.Slices[0].ID, from.Slices[0].ID) == from.Slices[0].ID
+	case object.Supplement:
+		return e.Part && (wanted.ID == "" || e.SharedID == wanted.ID)
+	}
+	return e.Part
+}
+
+// FindOnDisk looks for a loose file's companion where debuggers do: at the
+// recorded path, and beside the file. That trusts a path from inside a file, so
+// it is for commands alone. Even so, only the kind of file that is wanted is returned.
+func FindOnDisk(from *Entry, wanted object.Companion) (*Entry, fs.FileInfo) {
+	for _, place := range placesOnDisk(from, wanted) {
+		info, err := os.Stat(place)
+		if err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if entry, err := examinePath(place); err == nil && entry.answers(from, wanted) {
+			return &entry, info
+		}
+	}
+	return nil, nil
+}
+
+func examinePath(filePath string) (Entry, error) {
+	file, err := OpenDiskFile(filePath)
+	if err != nil {
+		return Entry{}, err
+	}
+	defer file.Close()
+	head, err := ReadHead(file)
+	if err != nil {
+		return Entry{}, err
+	}
+	return Examine(filePath, file, head)
+}
+
+func placesOnDisk(from *Entry, wanted object.Companion) []string {
+	recorded := recordedPath(from, wanted)
+	if wanted.Role == object.Package {
+		return []string{recorded}
+	}
+	var places []string
+	if path.IsAbs(recorded) {
+		places = append(places, recorded)
+	}
+	folder := path.Dir(cmp.Or(realPath(from.Path), from.Path))
+	for ending, more := recorded, true; more; _, ending, more = strings.Cut(ending, "/") {
+		places = append(places, path.Join(folder, ending))
+	}
+	switch {
+	case wanted.Role == object.DebugLink:
+		places = append(places, path.Join(folder, ".debug", recorded), path.Join(systemDebugFolder, folder, recorded))
+	case wanted.Role == object.Supplement && wanted.ID != "":
+		places = append(places, SystemDebugFile(wanted.ID))
+	case !path.IsAbs(recorded):
+		places = append(places, recorded) // from the working folder, where the linker probably ran
+	}
+	return places
+}
+
+// SystemDebugFile returns where a distribution installs the debug file of a build id.
+func SystemDebugFile(id object.ID) string {
+	return path.Join(systemDebugFolder, ".build-id", string(id[:2]), string(id[2:])+".debug")
+}

@@ -1,0 +1,313 @@
+package unpack
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/klauspost/compress/zip"
+	"github.com/klauspost/compress/zstd"
+
+	"symbolserver/internal/mapfile"
+)
+
+// The limits on one archive, with all that it holds.
+const (
+	// DefaultMaxBytes is how far it may expand where no limit is given.
+	DefaultMaxBytes = 64 << 30
+
+	maxDepth        = 8 // layers of archive and compression
+	maxMembers      = 250_000
+	maxListingBytes = 48 << 20 // of zip directories, and of members' names
+	copyBuffer      = 256 << 10
+)
+
+// ErrTooLarge marks an input that is past a limit, which the error names.
+var ErrTooLarge = errors.New("too large")
+
+var errDamaged = errors.New("damaged or cut short")
+
+// Spool is an empty file that takes an archive's members.
+type Spool interface {
+	io.Writer
+	io.ReaderAt
+	Name() string
+}
+
+// Expand reads a Packed file, copies the members that matter to spool, and
+// describes every member. The same input always gives the same spool. Damage is
+// an entry's Skip, and costs only the innermost member or stream that it is in;
+// an error means a limit, a failing disk, or the end of ctx.
+func Expand(ctx context.Context, filePath string, file Input, spool Spool, maxBytes int64) ([]Entry, error) {
+	if maxBytes <= 0 {
+		maxBytes = DefaultMaxBytes
+	}
+	x := &expander{ctx: ctx, spool: spool, maxBytes: maxBytes, buffer: make([]byte, copyBuffer)}
+	x.add(place{path: filePath}, io.NewSectionReader(file, 0, file.Size()))
+	if x.failure != nil || x.spooled == 0 {
+		return x.entries, x.failure
+	}
+	mapped, err := mapfile.Open(spool.Name())
+	if err != nil {
+		return nil, err
+	}
+	defer mapped.Close()
+	for i := range x.entries {
+		if e := &x.entries[i]; e.Spooled {
+			data := mapped.Bytes()[e.Offset:][:e.Size:e.Size]
+			e.describe(data)
+			mapfile.Drop(data)
+		}
+	}
+	return x.entries, nil
+}
+
+type expander struct {
+	ctx      context.Context
+	spool    Spool
+	maxBytes int64
+	buffer   []byte
+
+	inflated, spooled, listed int64
+	members                   int
+	entries                   []Entry
+	failure                   error // ends the whole expansion
+}
+
+// place is where a stream lies.
+type place struct {
+	path, archive string
+	depth         int
+}
+
+func (p place) member(name string) place {
+	// Rooting the name disarms "..", and archives made on Windows use backslashes.
+	name = path.Clean("/" + strings.ToValidUTF8(strings.ReplaceAll(name, `\`, "/"), "\uFFFD"))
+	inner := place{path: p.path + name, archive: p.archive, depth: p.depth + 1}
+	if p.path == "" {
+		inner.path = name[1:]
+	}
+	if inner.archive == "" {
+		inner.archive = p.path + "/"
+	}
+	return inner
+}
+
+func (x *expander) fail(err error) error {
+	if x.failure == nil {
+		x.failure = err
+	}
+	return x.failure
+}
+
+func (x *expander) failTooLarge() error {
+	return x.fail(fmt.Errorf("%w: it expands to over %s", ErrTooLarge, humanize.IBytes(uint64(x.maxBytes))))
+}
+
+func (x *expander) skip(at place, reason string, faulty bool) {
+	x.entries = append(x.entries, Entry{Path: at.path, Archive: at.archive, Skip: reason, Faulty: faulty})
+}
+
+// add takes one stream, whole or not at all: a checksum comes at the end, and vouches for all before it.
+func (x *expander) add(at place, content io.Reader) {
+	before := len(x.entries)
+	err := x.read(at, content)
+	if _, disk := errors.AsType[*fs.PathError](err); disk {
+		_ = x.fail(err)
+	} else if err != nil {
+		x.entries = x.entries[:before]
+		x.skip(at, err.Error(), true)
+		x.entries[before].Damaged = errors.Is(err, errDamaged)
+	}
+}
+
+func (x *expander) read(at place, content io.Reader) error {
+	buffered := bufio.NewReader(content)
+	head, err := buffered.Peek(HeadSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return damaged(err)
+	}
+	format := wrapperOf(head)
+	switch {
+	case format == unwrapped && !worthReading(at.path, head):
+		x.skip(at, notDebugFile, false)
+		return nil
+	case format == unwrapped:
+		offset, size, err := x.copyToSpool(buffered)
+		x.entries = append(x.entries, Entry{Path: at.path, Archive: at.archive, Spooled: true, Offset: offset, Size: size})
+		return err
+	case at.depth >= maxDepth:
+		return fmt.Errorf("archives are nested over %d deep", maxDepth)
+	case format == tarArchive:
+		return x.readTar(at, buffered)
+	case format != zipArchive:
+		return x.readCompressed(at, format, buffered)
+	}
+	file, seekable := content.(*io.SectionReader)
+	if !seekable {
+		offset, size, err := x.copyToSpool(buffered)
+		if err != nil {
+			return err
+		}
+		file = io.NewSectionReader(x.spool, offset, size)
+	}
+	return x.readZip(at, file)
+}
+
+func damaged(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", errDamaged, err)
+}
+
+func (x *expander) readCompressed(at place, format wrapper, content io.Reader) error {
+	plain, err := format.decompress(content)
+	if err != nil {
+		return damaged(err)
+	}
+	if plain == nil {
+		return fmt.Errorf("%s files are not supported: use zip, or tar with gzip or zstd", format)
+	}
+	defer plain.Close()
+	return x.read(place{withoutCompressionSuffix(at.path), at.archive, at.depth + 1}, inflating{x, plain})
+}
+
+func (x *expander) readTar(at place, content io.Reader) error {
+	archive := tar.NewReader(content)
+	for x.failure == nil {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			_, err = io.Copy(io.Discard, content) // reaches the checksum of any compression around it
+			return damaged(err)
+		}
+		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
+			return damaged(err)
+		}
+		mode := header.FileInfo().Mode()
+		if header.Typeflag == tar.TypeLink {
+			mode |= fs.ModeSymlink
+		}
+		if member := at.member(header.Name); x.admit(member, mode) {
+			x.add(member, archive)
+		}
+	}
+	return nil
+}
+
+func (x *expander) readZip(at place, file *io.SectionReader) error {
+	directory := &listing{x: x, file: file, counting: true}
+	archive, err := zip.NewReader(directory, file.Size())
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
+		return damaged(err)
+	}
+	directory.counting = false
+	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor(zstdOptions()...))
+	for _, header := range archive.File {
+		if member := at.member(header.Name); x.admit(member, header.Mode()) {
+			x.readZipMember(member, header)
+		}
+	}
+	return nil
+}
+
+func (x *expander) readZipMember(at place, header *zip.File) {
+	const encrypted = 1
+	if header.Flags&encrypted != 0 {
+		x.skip(at, "it is encrypted: make the zip with no password", true)
+		return
+	}
+	content, err := header.Open()
+	if err != nil {
+		x.skip(at, err.Error(), true)
+		return
+	}
+	defer content.Close()
+	x.add(at, inflating{x, content})
+}
+
+// admit counts a member against the limits, and reports whether its content is to be read.
+func (x *expander) admit(at place, mode fs.FileMode) bool {
+	if x.members++; x.members > maxMembers {
+		_ = x.fail(fmt.Errorf("%w: it holds over %d files", ErrTooLarge, maxMembers))
+	}
+	switch {
+	case x.countListing(len(at.path)) != nil, mode.IsDir():
+	case isFinderMetadata(at.path):
+		x.skip(at, finderMetadata, false)
+	case mode&fs.ModeSymlink != 0:
+		x.skip(at, symbolicLink, false)
+	default:
+		return true
+	}
+	return false
+}
+
+func isFinderMetadata(filePath string) bool {
+	return strings.HasPrefix(path.Base(filePath), "._") || strings.Contains("/"+filePath, "/__MACOSX/")
+}
+
+func (x *expander) countListing(bytes int) error {
+	if x.listed += int64(bytes); x.listed > maxListingBytes {
+		return x.fail(fmt.Errorf("%w: its list of files is over %s", ErrTooLarge, humanize.IBytes(maxListingBytes)))
+	}
+	return x.fail(x.ctx.Err())
+}
+
+func (x *expander) copyToSpool(content io.Reader) (offset, size int64, err error) {
+	offset = x.spooled
+	// The bare interface hides WriteTo, which would copy in small pieces.
+	size, err = io.CopyBuffer(spooling{x}, struct{ io.Reader }{content}, x.buffer)
+	return offset, size, damaged(err)
+}
+
+// spooling writes to the spool within the limit. It counts apart from inflating, since a sparse tar member grows too.
+type spooling struct{ x *expander }
+
+func (s spooling) Write(p []byte) (int, error) {
+	if s.x.spooled += int64(len(p)); s.x.spooled > s.x.maxBytes {
+		return 0, s.x.failTooLarge()
+	}
+	n, err := s.x.spool.Write(p)
+	return n, s.x.fail(errors.Join(err, s.x.ctx.Err()))
+}
+
+// inflating reads a decompressor's output within the limit.
+type inflating struct {
+	x     *expander
+	plain io.Reader
+}
+
+func (i inflating) Read(p []byte) (int, error) {
+	if err := i.x.fail(i.x.ctx.Err()); err != nil {
+		return 0, err
+	}
+	n, err := i.plain.Read(p)
+	if i.x.inflated += int64(n); i.x.inflated > i.x.maxBytes {
+		return n, i.x.failTooLarge()
+	}
+	return n, err
+}
+
+// listing bounds a zip's directory, which the zip reader holds in memory.
+type listing struct {
+	x        *expander
+	file     io.ReaderAt
+	counting bool
+}
+
+func (l *listing) ReadAt(p []byte, offset int64) (int, error) {
+	if l.counting {
+		if err := l.x.countListing(len(p)); err != nil {
+			return 0, err
+		}
+	}
+	return l.file.ReadAt(p, offset)
+}

@@ -1,0 +1,105 @@
+package unpack
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Found is a file that Walk came upon.
+type Found struct {
+	Path    string
+	Info    fs.FileInfo
+	Outside bool  // a link led to it from the root
+	Err     error // the file or folder could not be read; Info is nil
+}
+
+// Walk lists the regular files at or under root, in order of name. It follows
+// a link only if it leads out of root, since the walk reaches the rest anyway.
+// It leaves out Git's own folder and the folder named by except.
+func Walk(ctx context.Context, root, except string) ([]Found, error) {
+	info, err := os.Stat(root)
+	if err != nil {
+		return nil, err
+	}
+	if info.Mode().IsRegular() {
+		return []Found{{Path: root, Info: info}}, nil
+	}
+	if !info.IsDir() {
+		return nil, &fs.PathError{Op: "read", Path: root, Err: errors.New("not a regular file or a folder")}
+	}
+	w := &walker{ctx: ctx, root: root, followed: map[string]bool{}}
+	w.except, _ = os.Stat(except)
+	if err := w.folder(root, false); err != nil {
+		return nil, err
+	}
+	return w.found, ctx.Err()
+}
+
+type walker struct {
+	ctx      context.Context
+	root     string
+	realRoot string // worked out at the first link
+	except   fs.FileInfo
+	followed map[string]bool
+	found    []Found
+}
+
+func (w *walker) folder(folder string, outside bool) error {
+	children, err := os.ReadDir(folder)
+	for _, child := range children {
+		if w.ctx.Err() != nil {
+			break
+		}
+		if err := w.visit(filepath.Join(folder, child.Name()), child, outside); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			w.found = append(w.found, Found{Path: filepath.Join(folder, child.Name()), Err: err})
+		}
+	}
+	return err
+}
+
+func (w *walker) visit(path string, child fs.DirEntry, outside bool) error {
+	stat := os.Lstat
+	if child.Type()&fs.ModeSymlink != 0 {
+		if !w.leadsSomewhereNew(path) {
+			return nil
+		}
+		stat, outside = os.Stat, true
+	}
+	info, err := stat(path)
+	switch {
+	case err != nil:
+		return err
+	case info.Mode().IsRegular():
+		w.found = append(w.found, Found{Path: path, Info: info, Outside: outside})
+	case info.IsDir() && child.Name() != ".git" && !os.SameFile(info, w.except):
+		return w.folder(path, outside)
+	}
+	return nil
+}
+
+func (w *walker) leadsSomewhereNew(link string) bool {
+	if w.realRoot == "" {
+		w.realRoot = realPath(w.root)
+	}
+	target := realPath(link)
+	if target == "" || w.followed[target] || within(w.realRoot, target) || within(target, w.realRoot) {
+		return false
+	}
+	w.followed[target] = true
+	return true
+}
+
+// realPath returns "" for a link that is broken or circular.
+func realPath(path string) string {
+	path, _ = filepath.Abs(path)
+	path, _ = filepath.EvalSymlinks(path)
+	return path
+}
+
+func within(folder, path string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(folder, "/")+"/")
+}
