@@ -20,14 +20,15 @@ const (
 	unknown = -1
 )
 
-func footprint(size int64) int64 { return (size + block - 1) / block * block }
+// Footprint returns how much of the budget a file of that size takes.
+func Footprint(size int64) int64 { return (size + block - 1) / block * block }
 
 func footprintOf(path string) int64 {
 	info, err := os.Lstat(path)
 	if err != nil {
 		return 0
 	}
-	return footprint(info.Size())
+	return Footprint(info.Size())
 }
 
 func (c *Cache) trim() { c.account(c.budget, nil) }
@@ -67,7 +68,7 @@ func (c *Cache) list() (files []fs.FileInfo, total int64) {
 		}
 		if info, err := entry.Info(); err == nil {
 			files = append(files, info)
-			total += footprint(info.Size())
+			total += Footprint(info.Size())
 		}
 	}
 	return files, total
@@ -81,7 +82,7 @@ func (c *Cache) evict(files []fs.FileInfo, total, goal int64) int64 {
 			break
 		}
 		if tempfile.RemoveUnheld(filepath.Join(c.entries, file.Name())) {
-			total -= footprint(file.Size())
+			total -= Footprint(file.Size())
 			c.evictions.Add(1)
 		}
 	}

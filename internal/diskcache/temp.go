@@ -81,7 +81,7 @@ func (t *Temp) Keep(key string) (*Entry, error) {
 			if err = os.Rename(t.Name(), path); err != nil {
 				return 0
 			}
-			return footprint(info.Size()) - replaced
+			return Footprint(info.Size()) - replaced
 		})
 	}
 	if err != nil {

@@ -103,7 +103,7 @@ func (s *stream) Read(p []byte) (int, error) {
 	for s.at < s.end {
 		if s.body == nil {
 			if err := s.connect(); err != nil {
-				return 0, err
+				return 0, readError{err, s.ctx.Err()}
 			}
 		}
 		n, err := s.body.Read(p[:min(int64(len(p)), s.end-s.at)])
@@ -120,7 +120,8 @@ func (s *stream) Read(p []byte) (int, error) {
 			err = io.ErrUnexpectedEOF
 		}
 		if s.failures++; s.failures >= attempts || s.ctx.Err() != nil {
-			return n, &cutError{s.from.name(s.info.Key), s.at, err, s.ctx.Err()}
+			err = fmt.Errorf("%s: the transfer broke off at byte %d: %w", s.from.name(s.info.Key), s.at, err)
+			return n, readError{err, s.ctx.Err()}
 		}
 		if n > 0 {
 			return n, nil
@@ -136,17 +137,11 @@ func (s *stream) close() {
 	}
 }
 
-// cutError hides its cause from errors.Is: a decoder would take io.ErrUnexpectedEOF for a damaged file.
-type cutError struct {
-	name        string
-	at          int64
-	cause, done error
-}
+// readError hides its cause from errors.Is: a decoder would take a connection's EOF for a damaged file.
+type readError struct{ cause, canceled error }
 
-func (e *cutError) Unwrap() error { return e.done }
-func (e *cutError) Error() string {
-	return fmt.Sprintf("%s: the transfer broke off at byte %d: %v", e.name, e.at, e.cause)
-}
+func (e readError) Error() string { return e.cause.Error() }
+func (e readError) Unwrap() error { return e.canceled }
 
 // download copies an object in parts of the given size, or in one if that is toTheEnd.
 func download(ctx context.Context, from remote, key string, to io.WriterAt, part int64) (Info, error) {

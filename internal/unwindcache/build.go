@@ -1,0 +1,94 @@
+package unwindcache
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"symbolserver/internal/catalog"
+	"symbolserver/internal/indexer"
+	"symbolserver/internal/mapfile"
+)
+
+// largeBuild is the memory above which a build's garbage is worth a collection of its own.
+const largeBuild = 32 << 20
+
+// build makes an index from the module's files, once there is room.
+func (c *Cache) build(l *load, located *catalog.Located) (*table, error) {
+	if err := c.builds.take(c.ctx); err != nil {
+		return nil, err
+	}
+	defer c.builds.give()
+	files, err := c.config.Catalog.OpenFiles(c.ctx, located)
+	if err != nil {
+		return nil, err
+	}
+	defer files.Close()
+
+	memory := indexer.Memory(files.Images)
+	if memory > c.config.BuildMemory {
+		return nil, fmt.Errorf("indexing it needs about %s of memory, and builds may use %s: raise the memory limit",
+			humanize.IBytes(uint64(memory)), humanize.IBytes(uint64(c.config.BuildMemory)))
+	}
+	if err := c.buildMemory.Acquire(c.ctx, memory); err != nil {
+		return nil, err
+	}
+	defer c.buildMemory.Release(memory)
+	if memory > largeBuild {
+		// Warm requests allocate too little to start one. The delay keeps it off the first answer's time.
+		defer time.AfterFunc(time.Second, debug.FreeOSMemory)
+	}
+
+	start := time.Now()
+	input := indexer.Input{Images: files.Images, Companion: files.Companion}
+	t, err := c.writeIndex(l, originOf(located), func(w io.Writer) error {
+		return mapfile.Guard(func() error { return l.key.kind.build(c.ctx, w, input) })
+	})
+	result := "ok"
+	if errors.Is(err, indexer.ErrMalformed) {
+		result, err = "malformed", &catalog.MalformedError{Err: err}
+	} else if err != nil {
+		result = "error"
+	}
+	if c.config.ObserveBuild != nil {
+		c.config.ObserveBuild(result, time.Since(start))
+	}
+	c.config.Log.Debug("built an index", "debug_id", located.ID.String(), "name", located.Name,
+		"table", l.key.kind.name, "result", result, "took", time.Since(start))
+	return t, err
+}
+
+// writeIndex builds into the disk cache, or on the heap if the disk is full or unwritable.
+func (c *Cache) writeIndex(l *load, from origin, build func(io.Writer) error) (*table, error) {
+	buildFailed := false
+	entry, err := c.config.Disk.Put(l.key.kind.fileName(from), func(f *os.File) error {
+		err := build(f)
+		pathErr, ok := errors.AsType[*fs.PathError](err)
+		buildFailed = err != nil && (!ok || pathErr.Path != f.Name())
+		return err
+	})
+	switch {
+	case err == nil:
+		return c.openEntry(l, from, entry)
+	case buildFailed:
+		return nil, err
+	}
+
+	c.config.Log.Warn("keeping an index in memory only", "debug_id", from.ID.String(), "error", err)
+	var built bytes.Buffer
+	if err := build(&built); err != nil {
+		return nil, err
+	}
+	t, err := l.key.kind.open(bytes.Clone(built.Bytes())) // without the spare capacity
+	if err != nil {
+		return nil, err
+	}
+	return c.adopt(t, l, from), nil
+}

@@ -1,0 +1,150 @@
+package unwindcache
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"testing"
+
+	"symbolserver/internal/indexer"
+	"symbolserver/internal/store/storetest"
+	"symbolserver/internal/testenv"
+)
+
+func TestCallersShareALoadThatOutlivesTheFirst(t *testing.T) {
+	s3, modules := stored(t, 1)
+	r := newReplica(t, s3.Location)
+	s3.Break(storetest.Only(http.MethodGet, "/debuginfo", storetest.Hang()))
+	ctx, cancel := context.WithCancel(t.Context())
+	first := r.askBehind(ctx, modules[0])
+	var others []<-chan string
+	for range 50 {
+		others = append(others, r.askBehind(t.Context(), modules[0]))
+	}
+	cancel()
+	if got := <-first; got != (stillLoading{}).Error() {
+		t.Errorf("the caller who left got %q", got)
+	}
+	s3.Heal()
+	for _, answer := range others {
+		if got := <-answer; got != resolved {
+			t.Errorf("got %q", got)
+		}
+	}
+	r.expectBuilds(1)
+	if gets := s3.Count(http.MethodGet, "/debuginfo"); gets != 1 {
+		t.Errorf("%d downloads", gets)
+	}
+}
+
+func TestALoadThatAllHaveLeftGoesOn(t *testing.T) {
+	s3, modules := stored(t, 1)
+	r := newReplica(t, s3.Location)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := r.Symbols(ctx, refOf(modules[0])); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	r.settle()
+	pin, settled, err := r.WarmSymbols(refOf(modules[0]))
+	if !settled || err != nil || lookUp(pin, modules[0]) != resolved {
+		t.Errorf("settled: %v, %v", settled, err)
+	}
+}
+
+func TestExcessColdRequestsAreRefusedAndWarmOnesServed(t *testing.T) {
+	s3, modules := stored(t, 3)
+	r := newReplica(t, s3.Location, func(s *settings) { s.config.MaxWaiting = 1 })
+	r.expect(modules[0], resolved)
+	s3.Break(storetest.Hang())
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	one, sameRequest := r.askBehind(ctx, modules[1]), r.askBehind(ctx, modules[2])
+	r.expect(modules[1], ErrBusy.Error())
+	r.expect(modules[0], resolved)
+	s3.Heal()
+	if a, b := <-one, <-sameRequest; a != resolved || b != resolved {
+		t.Errorf("got %q and %q", a, b)
+	}
+}
+
+// buildWith replaces the symbol builder until the test ends.
+func buildWith(t *testing.T, build func(context.Context, io.Writer, indexer.Input) error) {
+	symbolsKind.build = build
+	t.Cleanup(func() { symbolsKind.build = indexer.BuildSymbols })
+}
+
+func TestAPanicInABuildIsAnError(t *testing.T) {
+	buildWith(t, func(context.Context, io.Writer, indexer.Input) error { panic("oops") })
+	s3, modules := stored(t, 1)
+	newReplica(t, s3.Location).expect(modules[0], "internal error: oops")
+}
+
+func TestBuildsWaitForMemory(t *testing.T) {
+	var alone sync.Mutex
+	need := make(chan int64, 10)
+	buildWith(t, func(ctx context.Context, w io.Writer, in indexer.Input) error {
+		if !alone.TryLock() {
+			return errors.New("two builds ran at once")
+		}
+		defer alone.Unlock()
+		need <- indexer.Memory(in.Images)
+		return indexer.BuildSymbols(ctx, w, in)
+	})
+	s3, modules := stored(t, 9)
+	newReplica(t, s3.Location).expect(modules[0], resolved)
+	one := <-need
+
+	newReplica(t, s3.Location, func(s *settings) { s.config.BuildMemory = one - 1 }).expect(modules[1], "indexing it needs about")
+	r := newReplica(t, s3.Location, func(s *settings) { s.config.BuildMemory = 2*one - 1 })
+	var requests sync.WaitGroup
+	for _, module := range modules[1:] {
+		requests.Go(func() { r.expect(module, resolved) })
+	}
+	requests.Wait()
+}
+
+func TestAnUploadOvertakesALoad(t *testing.T) {
+	v := testenv.NewVariant(t, 1)
+	building, proceed := make(chan bool, 2), make(chan bool)
+	buildWith(t, func(ctx context.Context, w io.Writer, in indexer.Input) error {
+		if len(in.Images) == 1 {
+			building <- true
+			<-proceed
+		}
+		return indexer.BuildSymbols(ctx, w, in)
+	})
+	r := newReplica(t, t.TempDir())
+	r.upload(v.Executable)
+	early := r.askBehind(t.Context(), v)
+	<-building
+	r.upload(v.DSYM)
+	r.expect(v, resolved)
+	close(proceed)
+	if got := <-early; got != functionOnly {
+		t.Errorf("the early caller got %q", got)
+	}
+	r.expect(v, resolved)
+}
+
+func TestCloseEndsLoads(t *testing.T) {
+	s3, modules := stored(t, 2)
+	r := newReplica(t, s3.Location)
+	pin, err := r.Symbols(t.Context(), refOf(modules[0]))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.settle()
+	s3.Break(storetest.Hang())
+	waiting := r.askBehind(t.Context(), modules[1])
+	r.Close()
+	if got := <-waiting; got == resolved || got == missing {
+		t.Errorf("got %q", got)
+	}
+	if got := lookUp(pin, modules[0]); got != resolved {
+		t.Errorf("a pin that outlived the cache gave %q", got)
+	}
+	r.expect(modules[0], errClosed.Error())
+}

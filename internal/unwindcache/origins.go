@@ -1,0 +1,49 @@
+package unwindcache
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+)
+
+// An index's name depends on its files' versions, which only the store knows.
+// So each stored module's latest origin is noted on disk, and its index can be
+// found there during an outage, even after a restart.
+
+func (c *Cache) originKey(k key) string {
+	return "origin/" + k.kind.name + "/" + string(k.id) + "/" + c.config.Store.String()
+}
+
+func (c *Cache) notesOrigin(k key) bool { return c.config.Store != nil && k.kind.open != nil }
+
+// lastOrigin returns the origin of the index that the disk may have for a load that has no earlier table.
+func (c *Cache) lastOrigin(l *load) (last origin, ok bool) {
+	if l.earlier != nil || l.rebuild || !c.notesOrigin(l.key) {
+		return origin{}, false
+	}
+	entry, ok := c.config.Disk.Get(c.originKey(l.key))
+	if !ok {
+		return origin{}, false
+	}
+	defer entry.Release()
+	err := json.NewDecoder(io.NewSectionReader(entry, 0, entry.Size())).Decode(&last)
+	return last, err == nil
+}
+
+// recordOrigin notes only a whole table: "unavailable" is better than half an answer that may be out of date.
+func (c *Cache) recordOrigin(t *table) {
+	if !c.notesOrigin(t.key) || !t.origin.Stored || !t.whole() {
+		c.forgetOrigin(t.key)
+		return
+	}
+	entry, err := c.config.Disk.Put(c.originKey(t.key), func(f *os.File) error { return json.NewEncoder(f).Encode(t.origin) })
+	if err == nil {
+		entry.Release()
+	}
+}
+
+func (c *Cache) forgetOrigin(k key) {
+	if c.notesOrigin(k) {
+		c.config.Disk.Remove(c.originKey(k))
+	}
+}

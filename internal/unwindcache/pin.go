@@ -1,0 +1,85 @@
+package unwindcache
+
+import (
+	"cmp"
+	"context"
+
+	"symbolserver/internal/catalog"
+	"symbolserver/internal/index"
+)
+
+// Pin keeps a table mapped. All who use a table share one Pin, so each must
+// call Release or Discard exactly once.
+type Pin[T any] struct {
+	table *table
+	value T
+}
+
+// Value returns the table, which is valid until the pin is released.
+func (p *Pin[T]) Value() T { return p.value }
+
+// Name returns the module's name, as its source knows it.
+func (p *Pin[T]) Name() string { return cmp.Or(p.table.origin.Name, p.table.meta.Name) }
+
+// Release gives the table back.
+func (p *Pin[T]) Release() { p.table.cache.release(p.table) }
+
+// Discard releases a table that was found damaged. The next load builds it
+// again, and replaces the copies on disk and in the store.
+func (p *Pin[T]) Discard() {
+	t, c := p.table, p.table.cache
+	c.mu.Lock()
+	first := !t.damaged && t.kept
+	t.damaged, t.outdated = true, true
+	if first {
+		delete(c.loads, t.key) // a check under way would keep it
+	}
+	c.mu.Unlock()
+	if first {
+		c.config.Log.Warn("an index is damaged, and will be built again", "debug_id", t.origin.ID.String())
+		c.config.Disk.Remove(t.key.kind.fileName(t.origin))
+	}
+	p.Release()
+}
+
+// Symbols pins a module's index of functions and lines. The error is a
+// *catalog.MissingError, a *catalog.MalformedError, ErrBusy, or any other to
+// say that the module is unavailable. If ctx ends, the load goes on.
+func (c *Cache) Symbols(ctx context.Context, ref catalog.Ref) (*Pin[*index.Symbols], error) {
+	return pinOf[*index.Symbols](c.get(ctx, symbolsKind, ref))
+}
+
+// WarmSymbols is Symbols if the outcome is already settled. It neither blocks nor allocates.
+func (c *Cache) WarmSymbols(ref catalog.Ref) (pin *Pin[*index.Symbols], settled bool, err error) {
+	now := c.now()
+	c.mu.Lock()
+	t, err := c.recall(key{symbolsKind, ref.ID}, usableName(ref.Name), now)
+	c.mu.Unlock()
+	pin, err = pinOf[*index.Symbols](t, err)
+	return pin, t != nil || err != nil, err
+}
+
+// Unwind pins a module's index of unwind rules. Its errors are those of Symbols.
+func (c *Cache) Unwind(ctx context.Context, ref catalog.Ref) (*Pin[*index.Unwind], error) {
+	return pinOf[*index.Unwind](c.get(ctx, unwindKind, ref))
+}
+
+// Executable pins the file that has a module's code. Its errors are those of Symbols.
+func (c *Cache) Executable(ctx context.Context, ref catalog.Ref) (*Pin[*catalog.OpenFile], error) {
+	return pinOf[*catalog.OpenFile](c.get(ctx, executableKind, ref))
+}
+
+func pinOf[T any](t *table, err error) (*Pin[T], error) {
+	if t == nil {
+		return nil, err
+	}
+	return t.pin.(*Pin[T]), nil
+}
+
+// usableName drops a name that no file can have, so that what is remembered stays small.
+func usableName(name string) string {
+	if len(name) > 255 {
+		return ""
+	}
+	return name
+}

@@ -1,0 +1,84 @@
+package unwindcache
+
+import (
+	"errors"
+
+	"symbolserver/internal/catalog"
+	"symbolserver/internal/store"
+)
+
+// Prepare builds a module's symbol index in the background, and sees that the
+// store has it, so that no replica need parse a file that was just uploaded.
+func (c *Cache) Prepare(ref catalog.Ref) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed || c.queued[ref.ID] || len(c.queued) >= maxLoads {
+		return
+	}
+	c.queued[ref.ID] = true
+	c.preparing++
+	c.chores.Go(func() {
+		defer c.locked(func() { c.preparing-- })
+		if c.prepares.take(c.ctx) != nil {
+			return
+		}
+		defer c.prepares.give()
+		c.locked(func() { delete(c.queued, ref.ID) }) // a later upload needs a turn of its own
+		t, err := c.get(c.ctx, symbolsKind, ref)
+		if err != nil {
+			return // the load has logged it
+		}
+		defer c.release(t)
+		if c.shares(t.origin) {
+			c.publish(t, false)
+		}
+	})
+}
+
+func (c *Cache) locked(do func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	do()
+}
+
+// publishBuilt sends an index that was just built to the store, behind its requests.
+// When the store falls far behind it is not sent, since each that waits is pinned.
+// It needs the mutex.
+func (c *Cache) publishBuilt(t *table) {
+	if c.publishing >= maxPublishing || c.stopped() {
+		return
+	}
+	c.publishing++
+	t.pins++
+	c.chores.Go(func() {
+		c.publish(t, true)
+		c.locked(func() { c.publishing-- })
+		c.release(t)
+	})
+}
+
+// publish puts a pinned index in the store. A failure costs another replica a build, and no more.
+func (c *Cache) publish(t *table, replace bool) {
+	key := c.storeKey(t.key.kind, t.origin)
+	defer c.files.lock(key)()
+	if c.publishes.take(c.ctx) != nil {
+		return
+	}
+	defer c.publishes.give()
+	if t.sent || !replace {
+		if _, err := c.config.Store.Stat(c.ctx, key); !errors.Is(err, store.ErrNotFound) {
+			return
+		}
+	}
+	if _, err := c.config.Store.Put(c.ctx, key, t.reader(), int64(len(t.data)), store.Condition{}); err != nil {
+		if c.ctx.Err() == nil {
+			c.config.Log.Warn("an index could not be put in the store", "debug_id", t.origin.ID.String(), "error", err)
+		}
+		return
+	}
+	t.sent = true
+	// A delete that came during the build has missed this index.
+	if located, err := c.locate(c.ctx, catalog.Ref{ID: t.origin.ID}); isMissing(err) || err == nil && !located.Stored {
+		_ = c.config.Store.Delete(c.ctx, key)
+	}
+}
