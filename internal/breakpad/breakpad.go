@@ -26,9 +26,6 @@ const (
 	headBytes = 128
 	// tailBytes is where STACK records are sought first: writers put them last.
 	tailBytes = 16 << 10
-	// lastPublicBytes is the reach of a PUBLIC that no later record ends.
-	// Without one, it would name every stray address above the module.
-	lastPublicBytes = 4 << 10
 )
 
 // File is a symbol file. It is an [object.Image] and an [object.UnitSource].
@@ -124,8 +121,9 @@ func (f *File) Header() *object.Header { return &f.header }
 // Section returns nil: a symbol file has none.
 func (f *File) Section(string) ([]byte, error) { return nil, nil }
 
-// Symbols returns the PUBLIC records that no FUNC covers, each ended by the
-// next record of either kind. Units reports the damaged ones.
+// Symbols returns the PUBLIC records that no FUNC covers. Every record of
+// either kind is a function start, and so ends the PUBLIC before it.
+// Units reports the damaged records.
 func (f *File) Symbols() (*object.SymbolTable, error) {
 	table := &object.SymbolTable{}
 	var functions []object.Range
@@ -147,7 +145,6 @@ func (f *File) Symbols() (*object.SymbolTable, error) {
 			table.Code = append(table.Code, s)
 		}
 	}
-	slices.Sort(table.FunctionStarts)
 	slices.SortFunc(functions, func(a, b object.Range) int { return cmp.Compare(a.Start, b.Start) })
 	slices.SortStableFunc(table.Code, func(a, b object.Symbol) int { return cmp.Compare(a.Addr, b.Addr) })
 
@@ -158,14 +155,9 @@ func (f *File) Symbols() (*object.SymbolTable, error) {
 		for ; len(functions) > 0 && functions[0].Start <= s.Addr; functions = functions[1:] {
 			covered = max(covered, functions[0].End)
 		}
-		if s.Addr < covered {
-			continue
+		if s.Addr >= covered {
+			table.Code = append(table.Code, s)
 		}
-		s.Size = lastPublicBytes
-		if next, _ := slices.BinarySearch(table.FunctionStarts, s.Addr+1); next < len(table.FunctionStarts) {
-			s.Size = uint64(table.FunctionStarts[next] - s.Addr)
-		}
-		table.Code = append(table.Code, s)
 	}
 	return table, nil
 }

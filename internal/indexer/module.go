@@ -88,7 +88,7 @@ type source struct {
 }
 
 func (m *module) bestSource() *source {
-	for _, find := range []func(object.Image) *source{m.dwarfSource, ownSource} {
+	for _, find := range []func(object.Image) *source{m.dwarfSource, ownSource, m.debugMapSource} {
 		for _, image := range slices.Backward(m.images) {
 			if s := find(image); s != nil {
 				return s
