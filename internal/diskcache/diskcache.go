@@ -63,6 +63,9 @@ func Open(dir string, budget int64) (*Cache, error) {
 // makeFolder keeps other users out of what it creates: symbols are often confidential.
 func (c *Cache) makeFolder() error { return os.MkdirAll(c.entries, 0o700) }
 
+// Dir returns the cache's folder.
+func (c *Cache) Dir() string { return filepath.Dir(c.entries) }
+
 // Budget returns the most bytes that the cache keeps.
 func (c *Cache) Budget() int64 { return c.budget }
 

@@ -163,6 +163,6 @@ func (w *web) Delete(context.Context, string) error { return fmt.Errorf("%s: %w"
 
 func (w *web) List(context.Context, string, string) iter.Seq2[Info, error] {
 	return func(yield func(Info, error) bool) {
-		yield(Info{}, fmt.Errorf("%s cannot be listed: %w", w, errors.ErrUnsupported))
+		yield(Info{}, fmt.Errorf("%s: %w", w, ErrUnlistable))
 	}
 }

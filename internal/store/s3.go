@@ -148,6 +148,9 @@ func (b *bucket) List(ctx context.Context, prefix, startAfter string) iter.Seq2[
 			if err == nil && page.IsTruncated == nil {
 				err = errors.New("the reply is not a listing")
 			}
+			if _, code := refusal(err); code == "AccessDenied" && b.forbiddenIsMissing {
+				err = ErrUnlistable
+			}
 			if err != nil {
 				yield(Info{}, b.explain(prefix, err))
 				return

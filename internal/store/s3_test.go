@@ -72,6 +72,11 @@ func TestForbiddenIsMissingOnlyWhenAsked(t *testing.T) {
 	s := storetest.Open(t, s3.Location+"&forbidden=missing&layout=unified")
 	s3.Break(storetest.Refuse(403, "AccessDenied"))
 	checkAbsent(t, s, "key")
+	for _, err := range s.List(t.Context(), "", "") {
+		if !errors.Is(err, store.ErrUnlistable) {
+			t.Errorf("List: %v", err)
+		}
+	}
 	s3.Break(storetest.Refuse(403, "SignatureDoesNotMatch"))
 	for method, err := range readErrors(t, s, "key") {
 		checkFailed(t, method, err, "check the credentials")

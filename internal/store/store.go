@@ -22,6 +22,8 @@ var (
 	ErrNotFound     = errors.New("not found")
 	ErrPrecondition = errors.New("another writer changed it")
 	ErrReadOnly     = errors.New("the store is read-only")
+	// ErrUnlistable is List's error where keys can only be asked for: over HTTP, or under ?forbidden=missing.
+	ErrUnlistable = errors.New("it cannot be listed")
 )
 
 // Info describes one version of an object.

@@ -9,7 +9,7 @@ import (
 )
 
 // Pin keeps a table mapped. All who use a table share one Pin, so each must
-// call Release or Discard exactly once.
+// call Release exactly once.
 type Pin[T any] struct {
 	table *table
 	value T
@@ -24,8 +24,8 @@ func (p *Pin[T]) Name() string { return cmp.Or(p.table.origin.Name, p.table.meta
 // Release gives the table back.
 func (p *Pin[T]) Release() { p.table.cache.release(p.table) }
 
-// Discard releases a table that was found damaged. The next load builds it
-// again, and replaces the copies on disk and in the store.
+// Discard marks a table as damaged; it must still be released. The next load
+// builds it again, and replaces the copies on disk and in the store.
 func (p *Pin[T]) Discard() {
 	t, c := p.table, p.table.cache
 	c.mu.Lock()
@@ -39,7 +39,6 @@ func (p *Pin[T]) Discard() {
 		c.config.Log.Warn("an index is damaged, and will be built again", "debug_id", t.origin.ID.String())
 		c.config.Disk.Remove(t.key.kind.fileName(t.origin))
 	}
-	p.Release()
 }
 
 // Symbols pins a module's index of functions and lines. The error is a

@@ -110,12 +110,12 @@ func (r *replica) ask(ctx context.Context, v testenv.Variant) string {
 
 // lookUp releases pin.
 func lookUp(pin *Pin[*index.Symbols], v testenv.Variant) string {
+	defer pin.Release()
 	var location index.Location
 	if err := pin.Value().Lookup(object.Offset(v.Offset), &location); err != nil {
 		pin.Discard()
 		return err.Error()
 	}
-	defer pin.Release()
 	switch frames := location.Frames; {
 	case len(frames) == 0 || frames[len(frames)-1].Symbol != v.Function:
 		return "a wrong name"

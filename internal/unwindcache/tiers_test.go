@@ -142,6 +142,8 @@ func TestADiscardedIndexIsRebuilt(t *testing.T) {
 	r := newReplica(t, s3.Location)
 	one, _ := r.Symbols(t.Context(), refOf(modules[0]))
 	another, _ := r.Symbols(t.Context(), refOf(modules[0]))
+	defer one.Release()
+	defer another.Release()
 	r.settle()
 	one.Discard()
 	r.expect(modules[0], resolved)
