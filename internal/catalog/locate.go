@@ -100,11 +100,16 @@ func wholeID(asked object.ID, found []candidate) object.ID {
 }
 
 func (c *Catalog) missing(id object.ID, kind object.Kind) error {
-	err := &MissingError{ID: id, Kind: kind}
+	return &MissingError{ID: id, Kind: kind, Searched: c.Searched()}
+}
+
+// Searched names the store and the sources, without secrets.
+func (c *Catalog) Searched() []string {
+	var names []string
 	for _, s := range c.allSources() {
-		err.Searched = append(err.Searched, s.String())
+		names = append(names, s.String())
 	}
-	return err
+	return names
 }
 
 // askAll asks every source at once, and returns their files in the order of the sources.
