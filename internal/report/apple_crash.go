@@ -115,9 +115,9 @@ func (c *appleCrash) readFrame(l *line) bool {
 		c.startStack(stack.Stack{}, true) // pasted from callStackSymbols
 	}
 	if c.countFrame() {
-		c.noteImage(&f)
-		c.frames = append(c.frames, appleStyle.written(l, &f, addressFrame(f.address, c.nextRole())))
-		c.lastIndex = f.index
+		w := appleStyle.written(l, &f, addressFrame(f.address, c.nextRole()))
+		w.label = c.noteImage(&f)
+		c.frames, c.lastIndex = append(c.frames, w), f.index
 	}
 	return true
 }

@@ -25,10 +25,10 @@ func spaceAfter(text string) string {
 }
 
 // appleFrameStart anchors on the address, since an image's name may hold anything.
-var appleFrameStart = regexp.MustCompile(`(?:^|[\s"(\]:|])(\d{1,6})\s+(\S.{0,255}?)\s+(0[xX][0-9a-fA-F]{1,16})(?:\s+|$)`)
+var appleFrameStart = regexp.MustCompile(`(?:^|[\s"(\]:|])(\d{1,6})\s+(\S.*?)\s+(0x[0-9a-fA-F]{1,16})(?:\s+|$)`)
 
 func parseAppleFrame(text string) (frameLine, bool) {
-	if !strings.Contains(text, "0x") && !strings.Contains(text, "0X") {
+	if !strings.Contains(text, "0x") {
 		return frameLine{}, false
 	}
 	m := appleFrameStart.FindStringSubmatchIndex(text)

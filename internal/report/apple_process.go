@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 
 	"symbolserver/internal/object"
@@ -17,14 +16,9 @@ type appleProcess struct {
 	report *Report
 	// labelled is what frames give away of their images, for when the list lacks them.
 	labelled map[string]*labelledImage
-	labels   []string // in order of first use
+	labels   []*labelledImage // in order of first use
 	// endsInImages says that the last line so far is part of an image's.
 	endsInImages bool
-}
-
-type labelledImage struct {
-	image
-	last uint64 // the highest address seen in it
 }
 
 func newAppleProcess(p *parser, kind string) *appleProcess {
@@ -32,9 +26,9 @@ func newAppleProcess(p *parser, kind string) *appleProcess {
 }
 
 var (
-	appleImage = regexp.MustCompile(`^\*?(0[xX][0-9a-fA-F]+)\s*-\s*(0[xX][0-9a-fA-F]+|\?\?\?)\s+(\+?)(.*?)\s*<([-0-9a-fA-F]{8,}|\(null\)|\?\?\?)>\s*(.*)$`)
+	appleImage = regexp.MustCompile(`^\*?(0[xX][0-9a-fA-F]+)\s*-\s*(0[xX][0-9a-fA-F]+|\?\?\?)\s+\+?(.*?)\s*<([-0-9a-fA-F]{8,}|\(null\)|\?\?\?)>\s*(.*)$`)
 	// appleImageWithoutID is an image of Mac OS X 10.5 or earlier, or one with no UUID.
-	appleImageWithoutID = regexp.MustCompile(`^(0x[0-9a-f]+)\s*-\s*(0x[0-9a-f]+)\s+(\+?)([^</\[]*?)()\s+(/.*)$`)
+	appleImageWithoutID = regexp.MustCompile(`^(0x[0-9a-f]+)\s*-\s*(0x[0-9a-f]+)\s+\+?([^</\[]*?)()\s+(/.*)$`)
 	appleImageArch      = regexp.MustCompile(`\s\(?(arm(?:64(?:e|_32)?|v\d\w*)?|x86_64h?|i386)\)?(?:\s|$)`)
 	appleImageDetails   = regexp.MustCompile(`\s+(?:\(|\?\?\?|\d+\.\d).*$`)
 )
@@ -52,14 +46,14 @@ func (a *appleProcess) readImage(l *line) bool {
 		}
 	}
 	a.endsInImages = false
-	i := image{id: m[5], path: m[6]}
+	i := image{id: m[4], path: m[5]}
 	if i.load, _ = parseNumber(m[1]); i.load == 0 {
 		return true // a placeholder, which spans everything
 	}
 	if last, ok := parseNumber(m[2]); ok && last >= i.load {
 		i.size = last - i.load + 1
 	}
-	label := m[4]
+	label := m[3]
 	if at := appleImageArch.FindStringSubmatchIndex(label); at != nil {
 		label, i.arch = strings.TrimSpace(label[:at[0]]), object.ParseArch(label[at[2]:at[3]])
 	} else {
@@ -68,60 +62,9 @@ func (a *appleProcess) readImage(l *line) bool {
 	if i.path == "" || i.path == "???" || l.cut() && i.arch != "" && baseName(i.path) != label {
 		i.path = strings.TrimPrefix(label, "???")
 	}
-	if index := a.addModule(a.report, i); m[3] == "+" { // not the system's, wherever it lies
-		a.report.Request.Modules[index].System = false
-	}
+	a.addModule(a.report, i)
 	return true
 }
-
-// noteImage remembers what a frame says of its image.
-func (a *appleProcess) noteImage(f *frameLine) {
-	if f.image == "" || f.image == "???" {
-		return
-	}
-	i := a.labelledImage(f.image)
-	i.last = max(i.last, f.address)
-	i.load, i.id = cmp.Or(i.load, f.load), cmp.Or(i.id, f.id)
-}
-
-func (a *appleProcess) labelledImage(label string) *labelledImage {
-	if a.labelled[label] == nil {
-		a.labelled[label] = &labelledImage{image: image{path: label}}
-		a.labels = append(a.labels, label)
-	}
-	return a.labelled[label]
-}
-
-// finish adds the images that only frames tell of, and returns the report.
-func (a *appleProcess) finish() *Report {
-	r := a.report
-	loaded := map[uint64]bool{0: true}
-	for _, m := range r.Request.Modules {
-		loaded[uint64(m.LoadAddress)] = true
-	}
-	lacking := ""
-	for _, label := range a.labels {
-		if i := a.labelled[label]; !loaded[i.load] && i.last >= i.load {
-			// It is known to reach this far, and must not take other images' frames.
-			i.size, loaded[i.load] = i.last-i.load+1, true
-			if a.addModule(r, i.image); i.id == "" {
-				lacking = cmp.Or(lacking, label)
-			}
-		}
-	}
-	switch {
-	case !slices.ContainsFunc(r.Request.Modules, func(m stack.Module) bool { return m.ID != "" }):
-		a.doc.warn(noImagesWarning)
-	case lacking != "":
-		a.doc.warn("The list of binary images lacks %s: the report may have been cut short.", lacking)
-	case a.endsInImages:
-		a.doc.warn("The report is cut short inside its list of binary images.")
-	}
-	r.inheritArch()
-	return r
-}
-
-const noImagesWarning = "The report has no list of binary images, so the builds are unknown: it may have been cut short."
 
 // addressFrame is a runtime address, which belongs to whichever image was loaded there.
 func addressFrame(address uint64, role stack.Role) stack.Frame {

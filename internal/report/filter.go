@@ -167,10 +167,11 @@ func (f *logFilter) take(data []byte) error {
 	if f.encoding == nil {
 		f.encoding = new(detectEncoding(data))
 	}
-	text := f.encoding.decode(data)
-	f.held.WriteString(text)
-	if i := strings.LastIndexAny(strings.TrimSuffix(text, "\r"), "\r\n"); i >= 0 {
-		f.scan(f.held.Len() - len(text) + i + 1)
+	// A last CR is looked at again, since it may be half of a line break.
+	fresh := max(f.held.Len()-1, f.scanned)
+	f.held.WriteString(f.encoding.decode(data))
+	if i := strings.LastIndexAny(strings.TrimSuffix(f.held.String()[fresh:], "\r"), "\r\n"); i >= 0 {
+		f.scan(fresh + i + 1)
 	}
 	if err := f.release(f.free, false); err != nil {
 		return err
@@ -250,6 +251,6 @@ func (f *logFilter) release(n int, anyFormat bool) error {
 		return err
 	}
 	defer result.Close()
-	defer f.summary.add(result)
+	defer f.summary.Add(result)
 	return result.WriteText(f.w)
 }

@@ -66,7 +66,7 @@ func (r *Result) Complete() bool {
 // Summary counts the frames of the document.
 func (r *Result) Summary() *Summary {
 	summary := &Summary{}
-	summary.add(r)
+	summary.Add(r)
 	return summary
 }
 
@@ -90,7 +90,8 @@ const maxSummaryModules = 100_000
 // Complete reports whether no module was ever unavailable.
 func (s *Summary) Complete() bool { return !s.incomplete }
 
-func (s *Summary) add(r *Result) {
+// Add counts another document.
+func (s *Summary) Add(r *Result) {
 	for _, warning := range r.doc.Warnings {
 		s.Warnings = addWarning(s.Warnings, warning)
 	}

@@ -72,9 +72,18 @@ func recognise(text string, sanitizer bool) (frameLine, *dialect) {
 	if f, ok := parseNumberedFrame(text); ok {
 		return f, numberedDialect(text, &f, sanitizer)
 	}
-	for _, d := range [...]*dialect{glibcDialect, bsdDialect, appleDialect} {
-		if f, ok := d.parse(text); ok && (d != appleDialect || f.looksLikeTrace()) {
-			return f, d
+	if !strings.Contains(text, "0x") {
+		return frameLine{}, nil
+	}
+	if f, ok := parseGlibcFrame(text); ok {
+		return f, glibcDialect
+	}
+	if f, ok := parseBSDFrame(text); ok {
+		return f, bsdDialect
+	}
+	if strings.Contains(text, "+") || strings.Contains(text, ")") {
+		if f, ok := parseAppleFrame(text); ok && f.looksLikeTrace() {
+			return f, appleDialect
 		}
 	}
 	return frameLine{}, nil
@@ -121,6 +130,8 @@ func (t *traceReader) endTrace() {
 		if image := images[l.imageKey()]; image != nil {
 			w.Module = image.module
 			w.Kind, w.Number = l.dialect.place(&l.frameLine, image)
+		} else if strings.HasPrefix(l.image, "<anonymous") {
+			w.Kind = stack.Offset // in a mapping that has no file
 		}
 		if i == 0 && w.Role == stack.Caller {
 			w.Role = stack.Return

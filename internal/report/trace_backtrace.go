@@ -33,7 +33,7 @@ var (
 			switch {
 			case f.function != "" && f.hasNumber:
 				return stack.FromSymbol, f.number
-			case f.address < 1<<32 && !strings.Contains(f.image, ".so"): // a program that was not moved
+			case f.address < unmoved && !strings.Contains(f.image, ".so"):
 				return stack.VMAddr, f.address
 			}
 			return stack.Address, f.address
@@ -50,6 +50,9 @@ var (
 		},
 	}
 )
+
+// unmoved is above the addresses of a program that runs where it was linked.
+const unmoved = 1 << 32
 
 // looksLikeTrace reports whether an Apple frame would be known for one outside a report.
 func (f *frameLine) looksLikeTrace() bool { return f.hasNumber || f.hasSource || f.marked }
@@ -72,7 +75,7 @@ func (f *frameLine) readAfter(text string, at int) {
 }
 
 var (
-	glibcFrame = regexp.MustCompile(`(?:\(([^\s()+]*)(?:\+(0x[0-9a-f]{1,16}|0))?\) ?|[^\s()\[\]])\[(0x[0-9a-f]{1,16})\]`)
+	glibcFrame = regexp.MustCompile(`(?:\(([^\s()+]*)(?:\+(0x[0-9a-f]{1,16}|0))?\)|[^\s()\[\]]) ?\[(0x[0-9a-f]{1,16})\]`)
 	bsdFrame   = regexp.MustCompile(`(0x[0-9a-f]{1,16})(?: <([^\s+]*?)(?:\+(0x[0-9a-f]{1,16}))?>)? at ((?:\.{0,2}/).*)`)
 )
 
@@ -87,7 +90,7 @@ func parseGlibcFrame(text string) (frameLine, bool) {
 	}
 	f.address, _ = parseNumber(text[m[6]:m[7]])
 	if m[2] < 0 { // backtrace_symbols_fd leaves out empty parentheses
-		if f.image = pathBefore(text[:m[0]+1]); !strings.Contains(f.image, "/") {
+		if f.image = pathBefore(text[:m[0]+1]); !strings.Contains(f.image, "/") || f.address >= unmoved {
 			return f, false
 		}
 	} else {

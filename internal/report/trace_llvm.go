@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -29,7 +30,7 @@ var (
 	sanitizerDialect = &dialect{
 		lineStyle: lineStyle{parseNumberedFrame, func(c call, _ string, f *frameLine) string {
 			if f.digits == 0 { // ThreadSanitizer
-				return c.llvmText()
+				return " " + c.Function + " " + cmp.Or(c.fullPosition(), "<null>") + " "
 			}
 			return " in" + c.llvmText()
 		}},
@@ -70,10 +71,12 @@ func parseNumberedFrame(text string) (frameLine, bool) {
 	words, f.saysIn = strings.CutPrefix(words, "in ")
 	name, last, _ := cutLast(words, " ")
 	if f.hasSource = isPosition(last); !f.hasSource && last != "<null>" {
-		name = words
+		if name = words; f.digits == 0 {
+			return f, false
+		}
 	}
-	// A line with no module is taken only if it surely is a frame: one that was symbolicated already.
-	if f.image == "" && (f.digits == 0 || !f.hasSource && words != "(<unknown module>)") {
+	// A line with no module is taken only if it surely is a frame: one that was symbolicated already, and not by gdb.
+	if f.image == "" && (f.digits == 0 || strings.HasSuffix(name, " at") || !f.hasSource && words != "(<unknown module>)") {
 		return f, false
 	}
 	if i := strings.Index(name, " /"); i >= 0 && f.hasSource { // the path has spaces
@@ -88,7 +91,7 @@ func parseNumberedFrame(text string) (frameLine, bool) {
 // parseNumberedStart finds "#1 0x5601bb9e716d". A logger's prefix may have a "#1" of its own.
 func parseNumberedStart(text string) (f frameLine, ok bool) {
 	for _, m := range numberedStart.FindAllStringSubmatchIndex(text, 4) {
-		if ok && m[4] < 0 {
+		if m[4] < 0 && (ok || m[1] < len(text) && isDigit(text[m[1]])) {
 			continue
 		}
 		index, _ := parseNumber(text[m[2]:m[3]])

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"math"
 	"strings"
 
 	"symbolserver/internal/stack"
@@ -65,7 +66,7 @@ func (t *treeReader) addNode(l *line, f *frameLine, column int, inKernel bool) {
 	if t.inlinedFrom != 0 {
 		w.start, t.inlinedFrom = t.inlinedFrom, 0
 	}
-	t.noteImage(f)
+	w.label = t.noteImage(f)
 	t.open, t.nodes, t.columns = true, append(t.nodes, w), append(t.columns, column)
 }
 
@@ -83,7 +84,7 @@ func parseNode(text, margin string) (f frameLine, middle, after string, ok bool)
 	count, rest := cutField(strings.TrimLeft(text, margin))
 	samples, isCount := parseNumber(count)
 	open := strings.LastIndex(rest, "[0x")
-	if !isCount || samples >= 1<<31 || open < 1 {
+	if !isCount || samples > math.MaxInt32 || open < 1 {
 		return f, "", "", false
 	}
 	list, after, closed := strings.Cut(rest[open+1:], "]")

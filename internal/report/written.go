@@ -16,6 +16,7 @@ type written struct {
 	style      style
 	start, end int            // of its lines
 	object     jsonspan.Value // in a JSON document
+	label      *labelledImage // in Apple's text formats
 	depth      int32          // in a tree
 	samples    int32
 	inKernel   bool
@@ -57,7 +58,9 @@ func (p *parser) addStack(r *Report, head stack.Stack, frames []written) {
 	for i := range frames {
 		f := &frames[i]
 		head.Frames[i] = f.Frame
-		head.Notes[i] = stack.Note{Function: f.function, Depth: int(f.depth), Samples: int(f.samples)}
+		if head.Notes[i].Function = f.function; head.Tree {
+			head.Notes[i].Depth, head.Notes[i].Samples = int(f.depth), int(f.samples)
+		}
 	}
 	r.Request.Stacks = append(r.Request.Stacks, head)
 	r.written = append(r.written, writtenStack{frames: frames})

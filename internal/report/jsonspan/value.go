@@ -2,6 +2,7 @@ package jsonspan
 
 import (
 	"iter"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -140,11 +141,20 @@ func (v Value) Text() string {
 	case !v.IsString():
 		return raw
 	case strings.Contains(raw, `\`):
-		// What is ill-formed is replaced, and the rest is still wanted.
-		text, _ := jsontext.AppendUnquote(nil, []byte(raw))
-		return string(text)
+		return unescape(raw[1 : len(raw)-1])
 	}
 	return raw[1 : len(raw)-1]
+}
+
+// escapes matches runs of them, so that the halves of a surrogate pair stay together.
+var escapes = regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
+
+// unescape leaves alone what a strict reader would refuse, such as bytes that are not UTF-8.
+func unescape(text string) string {
+	return escapes.ReplaceAllStringFunc(text, func(run string) string {
+		plain, _ := jsontext.AppendUnquote(nil, []byte(`"`+run+`"`)) // half a pair is replaced
+		return string(plain)
+	})
 }
 
 // Uint returns a whole number with all its 64 bits, which may be in a string.

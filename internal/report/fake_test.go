@@ -1,0 +1,182 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"symbolserver/internal/object"
+	"symbolserver/internal/stack"
+	"symbolserver/internal/testenv"
+)
+
+// fake names every frame after its number, so that any report can be filled in.
+type fake struct {
+	status  stack.FrameStatus
+	name    string // the start of each function's and file's name
+	inlines int    // a frame has up to this many, by its number
+	calls   *int
+}
+
+var (
+	noSymbols  = fake{status: stack.ModuleUnresolved}
+	allSymbols = fake{status: stack.Resolved, name: "f", inlines: 2}
+)
+
+func (f fake) Symbolicate(_ context.Context, request *stack.Request) (stack.Answers, error) {
+	if f.calls != nil {
+		*f.calls++
+	}
+	answers := &fakeAnswers{fake: f, request: request}
+	for _, m := range request.Modules {
+		answers.modules = append(answers.modules, stack.ModuleAnswer{Module: m, Status: stack.ModuleFound, DebugID: m.ID.String()})
+	}
+	return answers, nil
+}
+
+type fakeAnswers struct {
+	fake
+	request *stack.Request
+	modules []stack.ModuleAnswer
+}
+
+func (a *fakeAnswers) Modules() []stack.ModuleAnswer { return a.modules }
+func (a *fakeAnswers) Close()                        {}
+
+func (a *fakeAnswers) Frame(stackIndex, frame int, answer *stack.FrameAnswer) {
+	s := &a.request.Stacks[stackIndex]
+	f := s.Frames[frame]
+	module, offset := locate(a.request, f)
+	*answer = stack.FrameAnswer{Status: a.status, Module: module, Inlines: answer.Inlines[:0]}
+	answer.Offset, answer.HasOffset = object.Offset(offset), module != stack.NoModule
+	if f.Kind == stack.Address {
+		answer.Address, answer.HasAddress = object.Address(f.Number), true
+	} else if module != stack.NoModule && a.modules[module].HasLoadAddress {
+		answer.Address, answer.HasAddress = answer.Offset.Loaded(a.modules[module].LoadAddress), true
+	}
+	if module == stack.NoModule || f.Kind == stack.Address && !a.modules[module].HasLoadAddress {
+		answer.Status = stack.NotInModule
+	}
+	if !isOurs(answer) {
+		if answer.Function = s.Note(frame).Function; answer.Function != "" {
+			answer.Status, answer.FromReport = stack.FunctionOnly, true
+		}
+		return
+	}
+	answer.Function, answer.FunctionOffset, answer.HasFunctionOffset = fmt.Sprintf("%s%x(int)", a.name, offset), 8, true
+	if a.status == stack.Resolved {
+		answer.File, answer.Line, answer.Column = "/src/"+a.name+".c", 41, 3
+		for i := range offset % uint64(a.inlines+1) {
+			answer.Inlines = append(answer.Inlines, stack.Place{Function: fmt.Sprintf("%s_inner%d", a.name, i), File: "/src/inner.h", Line: 9})
+		}
+	}
+}
+
+// locate returns a frame's module, and its number as an offset in that.
+func locate(request *stack.Request, f stack.Frame) (module int, offset uint64) {
+	module = int(f.Module)
+	if f.Kind != stack.Address {
+		return module, f.Number
+	}
+	for i, m := range request.Modules {
+		load := uint64(m.LoadAddress)
+		if f.Module == stack.NoModule && m.HasLoadAddress && f.Number-load < m.Size &&
+			(module == stack.NoModule || m.LoadAddress > request.Modules[module].LoadAddress) {
+			module = i
+		}
+	}
+	if module == stack.NoModule {
+		return module, 0
+	}
+	return module, f.Number - uint64(request.Modules[module].LoadAddress)
+}
+
+func parse(t testing.TB, text string) *Document {
+	t.Helper()
+	doc, err := Parse(context.Background(), []byte(text), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return doc
+}
+
+func render(t testing.TB, doc *Document, symbolicator stack.Symbolicator, write func(*Result, io.Writer) error) string {
+	t.Helper()
+	result, err := doc.Symbolicate(context.Background(), symbolicator)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer result.Close()
+	var out bytes.Buffer
+	if err := write(result, &out); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func filled(t testing.TB, text string, symbolicator stack.Symbolicator) string {
+	t.Helper()
+	return render(t, parse(t, text), symbolicator, (*Result).WriteText)
+}
+
+// outline describes a document's frames, one a line: "Demo offset 0x4d4 exact main".
+func outline(doc *Document) string {
+	kinds := map[stack.NumberKind]string{stack.Offset: "offset", stack.VMAddr: "vmaddr", stack.Address: "address", stack.VMAddrOrOffset: "either", stack.FromSymbol: "symbol"}
+	roles := map[stack.Role]string{stack.Exact: "exact", stack.Return: "return", stack.Caller: "caller"}
+	var out strings.Builder
+	for _, r := range doc.Reports {
+		for _, s := range r.Request.Stacks {
+			for i, f := range s.Frames {
+				name := "-"
+				if module, _ := locate(&r.Request, f); module != stack.NoModule {
+					m := r.Request.Modules[module]
+					name = m.Name + wrap("<", string(m.ID)[:min(len(m.ID), 8)], ">")
+				}
+				note := s.Note(i)
+				fmt.Fprintf(&out, "%*s%s %s %#x %s%s\n", min(note.Depth, 200), "", cmp.Or(name, "?"), kinds[f.Kind], f.Number, roles[f.Role], wrap(" ", note.Function, ""))
+			}
+		}
+	}
+	return out.String()
+}
+
+func fixture(t testing.TB, name string) string {
+	t.Helper()
+	return string(testenv.Read(t, testenv.Fixture(t, filepath.Join("reports", name))))
+}
+
+// fixtureNames are our own reports, one or more in each format.
+func fixtureNames(t testing.TB) []string {
+	t.Helper()
+	entries, err := os.ReadDir(testenv.Fixture(t, "reports"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	names := []string{"../demo/Demo.crash"}
+	for _, entry := range entries {
+		if name := entry.Name(); name != "make.py" && name != "expected.json" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// same fails at the first line that differs.
+func same(t testing.TB, what, got, want string) {
+	t.Helper()
+	if got == want {
+		return
+	}
+	gotLines, wantLines := strings.Split(got, "\n"), strings.Split(want, "\n")
+	i := 0
+	for i < len(gotLines)-1 && i < len(wantLines)-1 && gotLines[i] == wantLines[i] {
+		i++
+	}
+	t.Errorf("%s: line %d of %d (want %d) is\n%.300q, want\n%.300q", what, i+1, len(gotLines), len(wantLines), gotLines[i], wantLines[i])
+}

@@ -1,0 +1,186 @@
+package report
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"symbolserver/internal/report/jsonspan"
+	"symbolserver/internal/stack"
+)
+
+// tokens reads JSON documents with the standard library.
+func tokens(t *testing.T, text string) []string {
+	t.Helper()
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	var all []string
+	for {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return all
+		} else if err != nil {
+			t.Fatalf("%v, in\n%s", err, text)
+		}
+		all = append(all, fmt.Sprint(token))
+	}
+}
+
+func TestOneCrashInFourWrappings(t *testing.T) {
+	for name, format := range map[string]string{"../demo/Demo.crash": FormatAppleCrash, "json.ips": FormatIPS, "text.ips": FormatIPS, "translated.txt": FormatIPS} {
+		doc := parse(t, fixture(t, name))
+		r := doc.Reports[0]
+		crashed := r.Request.Stacks[slices.IndexFunc(r.Request.Stacks, func(s stack.Stack) bool { return s.Crashed })]
+		_, offset := locate(&r.Request, crashed.Frames[0])
+		same(t, name, fmt.Sprintln(doc.Format, len(doc.Reports), r.Kind, r.Process, r.AppVersion, r.Build, r.OSVersion, r.Arch, r.Exception, crashed.Name, offset),
+			format+" 1 crash Demo 1.4 212 macOS 15.2 (24C101) arm64 {EXC_BAD_ACCESS SIGSEGV KERN_INVALID_ADDRESS at 0x0000000000000008 } "+
+				"Thread 0: Dispatch queue: com.apple.main-thread 1236\n")
+	}
+}
+
+func TestBothHalvesOfATranslatedReportAreFilledIn(t *testing.T) {
+	text, body, _ := strings.Cut(filled(t, fixture(t, "translated.txt"), allSymbols), "\nFull Report")
+	if !strings.Contains(text, "f4d4(int) + 8 (f.c:41)") || !strings.Contains(body, `"symbol" : "f4d4(int)"`) {
+		t.Errorf("got\n%s\n%s", text, body)
+	}
+}
+
+func TestWhatIsNoReportIsRefusedWithTheFormats(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                       "no stack frames",
+		"Dear team,\nit broke\n": "no stack frames",
+		"Thread 0 Crashed:\n":    "no stack frames",
+		`{"crash": true}`:        "no stack frames",
+		"\x7fELF\x02\x01\x01":    "no stack frames",
+		"{\"bug_type\":\"298\"}\n{\"largestProcess\": \"Demo\"}\n": `bug type "298"`,
+	} {
+		_, err := Parse(context.Background(), []byte(text), Options{})
+		if !errors.Is(err, ErrNotReport) || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "MetricKit") {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
+func TestIPSFieldsAreOptional(t *testing.T) {
+	same(t, "frames", outline(parse(t, `{"threads": [{}, {"frames": [
+		{"imageOffset": 1, "imageIndex": 2}, {"imageOffset": 18446741874803754343, "imageIndex": 0},
+		{"imageOffset": 3, "imageIndex": 9}, {"imageOffset": 4}, {"imageOffset": 5, "imageIndex": 1}, {}]}],
+	"usedImages": [{"base": 0, "size": 0, "uuid": "00000000-0000-0000-0000-000000000000"}, {"base": 4096}, {"name": "App"}]}`)),
+		"App offset 0x1 exact\n- address 0xfffffe0007004567 caller\n- offset 0x3 caller\n- offset 0x4 caller\n? offset 0x5 caller\n")
+}
+
+func TestFilledJSONKeepsAllElse(t *testing.T) {
+	ours := regexp.MustCompile(`,\s*"(symbol|symbolLocation|sourceFile|sourceLine|symbol_name|symbol_addr|source_file|source_line)" ?: ("[^"]*"|\d+)|"asiBacktraces[^\]]*`)
+	for _, name := range []string{"json.ips", "metrickit.json", "kscrash.json"} {
+		text := fixture(t, name)
+		got := filled(t, text, fake{status: stack.Resolved, name: "f"})
+		same(t, name, ours.ReplaceAllString(got, ""), ours.ReplaceAllString(text, ""))
+		if all := tokens(t, filled(t, text, allSymbols)); !slices.Contains(all, "f_inner0") || !slices.Contains(all, "f564(int)") {
+			t.Errorf("%s is not filled in", name)
+		}
+	}
+}
+
+func TestIPSFramesAreRewrittenInPlace(t *testing.T) {
+	wrapped := func(frames string) string {
+		return `{"usedImages":[{"name":"App"}],"threads":[{"frames":[` + frames + `]}]}`
+	}
+	for _, c := range []struct {
+		with       fake
+		from, want string
+	}{
+		{allSymbols, `{"imageIndex":0,"imageOffset":1}`,
+			`{"imageOffset":1,"symbol":"f_inner0","sourceFile":"inner.h","sourceLine":9,"inline":true,"imageIndex":0},` +
+				`{"imageIndex":0,"imageOffset":1,"symbol":"f1(int)","symbolLocation":8,"sourceFile":"f.c","sourceLine":41}`},
+		{allSymbols, `{"imageOffset":3,"imageIndex":0,"inline":true}, {"sourceLine":1,"symbol":"x","imageOffset":3,"imageIndex":0}`,
+			`{"sourceLine":41,"symbol":"f3(int)","imageOffset":3,"symbolLocation":8,"sourceFile":"f.c","imageIndex":0}`},
+		{fake{status: stack.FunctionOnly}, `{"sourceLine":1,"imageOffset":3,"sourceLine":1,"imageIndex":0}`,
+			`{"imageOffset":3,"symbol":"3(int)","symbolLocation":8,"imageIndex":0}`},
+	} {
+		same(t, c.from, filled(t, wrapped(c.from), c.with), wrapped(c.want))
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	hostile := fake{status: stack.Resolved, name: "a\"\\\n\r\x1b\xff},\u2028", inlines: 2}
+	for _, name := range fixtureNames(t) {
+		text := fixture(t, name)
+		got := filled(t, text, hostile)
+		if strings.Count(got, "\n") != strings.Count(filled(t, text, allSymbols), "\n") || strings.ContainsAny(got, "\r\x1b") {
+			t.Errorf("%s has other lines:\n%s", name, got)
+		}
+		if strings.HasPrefix(name, "json") || strings.HasSuffix(name, ".json") {
+			tokens(t, got)
+		}
+		if crash := render(t, parse(t, text), hostile, (*Result).WriteCrash); strings.ContainsAny(crash, "\r\x1b") {
+			t.Errorf("%s as a classic report has controls:\n%s", name, crash)
+		}
+	}
+	tokens(t, filled(t, `{"level":"fatal","msg":"#0 0x0000000104a3c564 (Demo+0x100000565)","pid":1}`+"\n", hostile))
+}
+
+func TestMetricKitOffsetHasTwoMeanings(t *testing.T) {
+	same(t, "frames", outline(parse(t, fixture(t, "metrickit-ios14.json"))), outline(parse(t, fixture(t, "metrickit.json"))))
+	for _, c := range []struct{ address, value, offset uint64 }{
+		{0x104a3c4d4, 0x4d4, 0x4d4},
+		{0x104a3c4d4, 0x104a3c000, 0x4d4},
+		{0x104a3e000, 0x2000, 0x2000}, // both are aligned
+		{0x104a3e000, 0x104a3c000, 0x2000},
+		{74565, 123, 123}, // Xcode's simulated payloads
+	} {
+		doc := parse(t, fmt.Sprintf(`{"callStacks":[{"callStackRootFrames":[{"binaryName":"App","address":%d,"offsetIntoBinaryTextSegment":%d}]}]}`, c.address, c.value))
+		same(t, fmt.Sprintf("%x", c), outline(doc), fmt.Sprintf("App offset %#x exact\n", c.offset))
+	}
+}
+
+func TestMetricKitCrashesAndHangsRunOppositeWays(t *testing.T) {
+	same(t, "frames", outline(parse(t, fixture(t, "metrickit.json"))), `Demo<4c4c4469> offset 0x4d4 exact
+Demo<4c4c4469> offset 0x564 caller
+Demo<4c4c4469> offset 0x470 caller
+Demo<4c4c4469> offset 0x470 return
+ Demo<4c4c4469> offset 0x564 return
+  Demo<4c4c4469> offset 0x4d4 exact
+`)
+}
+
+func deepTree(depth int) string {
+	return `{"callStacks":[{"callStackRootFrames":[` + strings.Repeat(`{"subFrames":[`, depth) +
+		strings.Repeat(`],"binaryName":"App","offsetIntoBinaryTextSegment":3,"address":4099}`, depth) + `]}]}`
+}
+
+func TestDeepNesting(t *testing.T) {
+	const depth = 20_000
+	if got := strings.Count(filled(t, deepTree(depth), allSymbols), `"symbol":"f3(int)"`); got != depth {
+		t.Errorf("%d frames were filled in, of %d", got, depth)
+	}
+	tooDeep := append([]byte(`{"callStacks":`), bytes.Repeat([]byte("["), jsonspan.MaxDepth)...)
+	if _, err := Parse(context.Background(), tooDeep, Options{}); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("past the limit: %v", err)
+	}
+}
+
+func TestLimits(t *testing.T) {
+	for _, name := range fixtureNames(t) {
+		data := []byte(fixture(t, name))
+		frames := 0
+		for _, r := range parse(t, string(data)).allReports() {
+			frames += r.frameCount()
+		}
+		if _, err := Parse(context.Background(), data, Options{MaxFrames: frames}); err != nil {
+			t.Errorf("%s at the limit: %v", name, err)
+		}
+		if _, err := Parse(context.Background(), data, Options{MaxFrames: frames - 1}); frames > 1 && !errors.Is(err, ErrTooLarge) {
+			t.Errorf("%s past the limit: %v", name, err)
+		}
+	}
+	if _, err := Parse(context.Background(), []byte(fixture(t, "llvm.log")), Options{MaxModules: 1}); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("too many modules: %v", err)
+	}
+}

@@ -1,0 +1,138 @@
+package report
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode/utf16"
+)
+
+func toUTF16(order binary.AppendByteOrder, text string) string {
+	var data []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		data = order.AppendUint16(data, unit)
+	}
+	return string(data)
+}
+
+func replacing(old, with string) func(string) string {
+	return func(text string) string { return strings.ReplaceAll(text, old, with) }
+}
+
+func prefixing(prefix string) func(string) string {
+	return func(text string) string {
+		return prefix + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+prefix) + "\n"
+	}
+}
+
+// manglings are what mail, chat, Windows and bug trackers do. Those that
+// commute give the same text whether they come before filling in or after it.
+var manglings = []struct {
+	name     string
+	commutes bool
+	apply    func(string) string
+}{
+	{"CRLF", true, replacing("\n", "\r\n")},
+	{"CR", true, replacing("\n", "\r")},
+	{"BOM", true, func(text string) string { return byteOrderMark + text }},
+	{"UTF-16LE", true, func(text string) string { return toUTF16(binary.LittleEndian, byteOrderMark+text) }},
+	{"UTF-16BE", true, func(text string) string { return toUTF16(binary.BigEndian, byteOrderMark+text) }},
+	{"UTF-16 with no mark", true, func(text string) string { return toUTF16(binary.LittleEndian, text) }},
+	{"UTF-16, ill-formed", true, func(text string) string {
+		return toUTF16(binary.LittleEndian, byteOrderMark+"😀\n"+text) + "\x00\xd8\n\x00\x00\xdc\x00\xd8x"
+	}},
+	{"quoted", true, prefixing("> ")},
+	{"quoted twice", true, prefixing(">> ")},
+	{"indented", true, prefixing("    ")},
+	{"in a mail", true, func(text string) string {
+		return "Hi {name},\n\nIt \"crashed\" on 3 Macs:\n```\n" + text + "```\nThanks\n"
+	}},
+	{"no last line break", true, func(text string) string { return strings.TrimRight(text, "\n") }},
+	{"trailing spaces", false, replacing("\n", "  \n")},
+	{"double-spaced", false, replacing("\n", "\n\n")},
+	{"tabs to spaces", false, replacing("\t", "    ")},
+	{"non-breaking spaces", false, replacing(" ", "\u00a0")},
+	{"alternate non-breaking spaces", false, replacing("  ", "\u00a0 ")},
+	{"Latin-1 non-breaking spaces", false, replacing("  ", " \xa0")},
+	{"runs of spaces collapsed", false, func(text string) string {
+		return regexp.MustCompile(`([^\s+!:|])[ \t]+`).ReplaceAllString(text, "$1 ")
+	}},
+}
+
+func TestMangledReportsGiveTheSameFrames(t *testing.T) {
+	for _, name := range fixtureNames(t) {
+		clean := fixture(t, name)
+		want := parse(t, clean)
+		for _, m := range manglings {
+			t.Run(name+"/"+m.name, func(t *testing.T) {
+				text := m.apply(clean)
+				got := parse(t, text)
+				same(t, "the frames", got.Format+outline(got), want.Format+outline(want))
+				same(t, "the warnings", strings.Join(got.Warnings, "\n"), "")
+				checkFilling(t, text)
+				if m.commutes {
+					same(t, "filled in", filled(t, text, allSymbols), m.apply(filled(t, clean, allSymbols)))
+				}
+			})
+		}
+	}
+}
+
+func TestTruncatedReportsGiveWhatTheyHave(t *testing.T) {
+	for _, name := range fixtureNames(t) {
+		whole := fixture(t, name)
+		numbers := map[uint64]bool{0: true}
+		for _, r := range parse(t, whole).allReports() {
+			for _, s := range r.Request.Stacks {
+				for _, f := range s.Frames {
+					module, offset := locate(&r.Request, f)
+					numbers[f.Number], numbers[offset] = true, true
+					if module >= 0 {
+						numbers[uint64(r.Request.Modules[module].LoadAddress)+offset] = true
+					}
+				}
+			}
+		}
+		for n := 0; n < len(whole); n += 7 {
+			doc, err := Parse(context.Background(), []byte(whole[:n]), Options{})
+			if errors.Is(err, ErrNotReport) {
+				continue
+			} else if err != nil {
+				t.Fatalf("%s cut at %d: %v", name, n, err)
+			}
+			same(t, name, render(t, doc, noSymbols, (*Result).WriteText), whole[:n])
+			render(t, doc, allSymbols, (*Result).WriteText)
+			for _, r := range doc.Reports {
+				for _, s := range r.Request.Stacks {
+					for _, f := range s.Frames {
+						if !numbers[f.Number] && doc.Format != FormatTrace {
+							t.Fatalf("%s cut at %d has the number %#x, which the whole lacks", name, n, f.Number)
+						}
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestTruncatedReportsWarn(t *testing.T) {
+	for _, c := range []struct{ file, before, frame string }{
+		{"../demo/Demo.crash", "Binary Images", "Demo address 0x104a3c564 caller"},
+		{"../demo/Demo.crash", "6e41c7a09f25", "Demo<4c4c4469> address 0x104a3c564 caller"},
+		{"json.ips", `"usedImages"`, "- offset 0x564 caller"},
+		{"translated.txt", `"usedImages"`, "Demo<4c4c4469> address 0x104a3c564 caller"},
+		{"metrickit.json", `"diagnosticMetaData"`, "Demo<4c4c4469> offset 0x564 caller"},
+		{"kscrash.json", `"system"`, "Demo<4c4c4469> address 0x104a3c564 caller"},
+		{"sample.txt", "Total number", "Demo address 0x104a3c564 return"},
+		{"spindump.txt", "Binary Images", "Demo address 0x104a3c564 return"},
+	} {
+		text, _, _ := strings.Cut(fixture(t, c.file), c.before)
+		doc := parse(t, text)
+		if !strings.Contains(strings.Join(doc.Warnings, ""), "cut short") || !strings.Contains(outline(doc), c.frame) {
+			t.Errorf("%s cut before %s: warnings %q, frames\n%s", c.file, c.before, doc.Warnings, outline(doc))
+		}
+	}
+}
