@@ -228,10 +228,10 @@ func (a *analyser) goTo(from int, target object.Offset, s *state, probing bool) 
 		a.arrive(from, target, s, probing)
 		return
 	}
-	if start, _, _ := a.index.Function(target); start != target || a.startsInFrame(target) {
+	if !a.isEntry(target) {
 		return // into a cold part, or back from one: that proves nothing
 	}
-	if a.shapeOf(target) != continuation {
+	if a.shapeOf(target) != finisher {
 		s.leave()
 	} else if (trace{program: a.program, intoCalls: true}).run(s, target) == stuck {
 		return

@@ -12,7 +12,7 @@ type site struct {
 	module      uint64 // its index's serial
 	offset      object.Offset
 	interrupted bool // and not a return address
-	// helper is where the thread was interrupted, if that is in a helper that may have been called from here.
+	// helper is where the callee is, if that is a helper part of the way through changing this frame.
 	helper object.Offset
 }
 
@@ -29,9 +29,9 @@ type step struct {
 	site
 	rule  cfi.Rule // empty if only frame pointers are left to try
 	trust Trust
-	// inHelper says that the site's function is a helper.
+	// inHelper says that the site's function is a builder or a finisher.
 	inHelper bool
-	// fromHelper says that the rule is for the registers of the interrupted helper.
+	// fromHelper says that the rule is for the registers of the helper, and not of the site's own frame.
 	fromHelper bool
 }
 
@@ -66,18 +66,18 @@ func (u *Unwinder) choose(p *program, s *step) {
 	}
 
 	start, end, inFunction := p.index.Function(s.inside())
-	kind := ordinary
+	kind := opaque
 	if inFunction {
 		kind = p.shapeOf(start)
 	}
-	s.inHelper = kind != ordinary
-	if kind == continuation && s.useReturn(trace{program: p, intoCalls: true}) {
+	s.inHelper = kind == builder || kind == finisher
+	if kind == finisher && s.useReturn(trace{program: p, intoCalls: true}) {
 		return
 	}
 
 	var state state
 	var sure, found bool
-	if inFunction && !p.startsInFrame(start) {
+	if inFunction && (kind == tidy || kind == builder || p.isEntry(start)) {
 		if a := u.analysis(p, start, end); a != nil {
 			if s.helper != 0 && s.useHelperState(p, a) {
 				return
@@ -119,7 +119,7 @@ func (s *step) useState(state *state) bool {
 	return true
 }
 
-// useHelperState takes the rule from the state at a call to a helper, carried on to where that was interrupted.
+// useHelperState takes the rule from the state at a call to a helper, carried on to where that has got to.
 func (s *step) useHelperState(p *program, a *analysis) bool {
 	at := s.offset - arm64Size
 	state, sure, _ := p.stateAt(a, at, false)

@@ -79,12 +79,12 @@ func (p *program) followsCall(at object.Offset) bool {
 	return false
 }
 
-// startsInFrame reports whether the CFI at an offset has a frame already built,
-// as it has in the cold parts that compilers split from functions.
-func (p *program) startsInFrame(at object.Offset) bool {
-	rule := p.index.Rule(at)
-	if rule == "" || rule.Compact() {
+// isEntry reports whether a function can be called at an offset. The cold parts
+// that compilers split from functions cannot: their CFI starts with a frame built.
+func (p *program) isEntry(at object.Offset) bool {
+	if start, _, ok := p.index.Function(at); !ok || start != at {
 		return false
 	}
-	return rule.Row().CFA != p.cpu.EntryRow().CFA
+	rule := p.index.Rule(at)
+	return rule == "" || rule.Compact() || rule.Row().CFA == p.cpu.EntryRow().CFA
 }

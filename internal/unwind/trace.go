@@ -33,7 +33,7 @@ const (
 
 func (t trace) run(s *state, at object.Offset) ending {
 	start, end, inFunction := t.index.Function(at)
-	startSP := s.sp()
+	startSP, entered := s.sp(), !inFunction || t.isEntry(start)
 	var atTailCall state
 	for range maxTraceLength {
 		if at == t.stop && at != 0 {
@@ -57,12 +57,13 @@ func (t trace) run(s *state, at object.Offset) ending {
 			continue
 		case i.flow == jump:
 			if at = i.target(at); at < start || at >= end {
-				atTailCall = *s
 				start, end, inFunction = t.index.Function(at)
-				startSP = s.sp()
+				if entered = !inFunction || t.isEntry(at); entered {
+					atTailCall, startSP = *s, s.sp()
+				}
 			}
 			continue
-		case i.flow == indirectJump && s.sp().kind == relative && (s.sp().base != startSP.base || s.sp().offset >= startSP.offset):
+		case i.flow == indirectJump && entered && s.sp().kind == relative && (s.sp().base != startSP.base || s.sp().offset >= startSP.offset):
 			atTailCall = *s // with more on the stack than at the start, it would be a switch
 		}
 		break
@@ -103,33 +104,36 @@ func (t trace) finishCall(s *state, i instruction, at object.Offset) ending {
 	return returned
 }
 
-// shape says what a function is, if it has no branch.
+// shape says what running an arm64 function to its end shows it to be.
 type shape uint8
 
 const (
-	ordinary shape = iota
-	// A helper may be called from anywhere, even from a prologue.
-	helper
-	// A continuation is a helper that ends its caller's work: it is jumped to with the frame still built.
-	continuation
+	opaque shape = iota // it has a branch, or a frame record
+	tidy                // it leaves the stack and the frame pointer as it found them
+	// A builder is a helper that does part of its caller's prologue.
+	builder
+	// A finisher is a helper that does part of an epilogue. If that is the last
+	// part, it is jumped to with the frame still built.
+	finisher
 )
 
 func (p *program) shapeOf(function object.Offset) shape {
 	s := entryState(p.cpu)
-	if p.cpu != cfi.ARM64 || (trace{program: p, intoCalls: true, depth: 1}).run(&s, function) == stuck {
-		return ordinary
+	switch {
+	case p.cpu != cfi.ARM64 || (trace{program: p, intoCalls: true, depth: 1}).run(&s, function) == stuck:
+		return opaque
+	case s.registers[p.cpu.PC] != original(p.cpu.Return) || !s.onStack(s.sp()) || s.sp().offset > 0 || s.restoresFromAbove():
+		return finisher
+	case s.sp().offset < 0 || s.saved != 0 || s.registers[p.cpu.FP] != original(p.cpu.FP):
+		return builder
 	}
-	if s.registers[p.cpu.PC] == original(p.cpu.Return) && s.onStack(s.sp()) && s.sp().offset <= 0 &&
-		s.registers[p.cpu.FP] == original(p.cpu.FP) && !s.restoresFromAbove() {
-		return helper
-	}
-	return continuation
+	return tidy
 }
 
 // restoresFromAbove reports whether a preserved register was loaded from the frame that was there at the start.
 func (s *state) restoresFromAbove() bool {
 	for r := range each(s.cpu.Preserved) {
-		if v := s.registers[r]; v.kind == loaded && v.base == s.cpu.SP {
+		if v := s.registers[r]; v.kind == loaded && v.base == s.cpu.SP && v.offset >= 0 {
 			return true
 		}
 	}

@@ -18,7 +18,7 @@ type Walker struct {
 	stack         *cfi.Memory
 	frame, caller *frame
 	frames        [2]frame
-	// helper is the last frame that was interrupted, for as long as every frame since is a helper's.
+	// helper is the innermost of the callees just walked that are changing their caller's frame.
 	helper *frame
 	kept   frame
 }
@@ -146,12 +146,12 @@ func (w *Walker) byRule() End {
 
 	from := f
 	switch {
-	case step.inHelper && f.interrupted:
-		w.kept, w.helper = *f, &w.kept
 	case step.fromHelper:
 		if from = helper; step.inHelper {
 			w.helper = helper
 		}
+	case step.inHelper:
+		w.kept, w.helper = *f, &w.kept
 	case f.looseSP:
 		w.tighten(f, step.rule)
 	}

@@ -1,0 +1,79 @@
+#!/usr/bin/env bash
+# Compiles a program and records its true stacks at every instruction.
+#
+#   build.sh                      the few builds that are kept in this folder
+#   build.sh FOLDER [SOURCE.c]    many more, with other flags
+#
+# Needs clang-22, lld-22, llvm-22, gcc for x86_64, and python3-unicorn.
+set -euo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+source=$(realpath "${2:-$here/frames.c}")
+cd "${1:-$here}"
+common=(-std=gnu17 -ffreestanding -fno-stack-protector)
+
+record() { "${PYTHON:-/usr/bin/python3}" "$here/record.py" "$1"; }
+
+# Each of these takes a name, an architecture and the compiler's flags.
+# A name that ends in -stubs makes a library that calls itself through stubs.
+macho() {
+  local name=macho-$2-$1 kind=(-e _start) tables=-fasynchronous-unwind-tables
+  [[ $name == *-stubs ]] && kind=(-dylib -flat_namespace -undefined dynamic_lookup)
+  [[ $2 == arm64 ]] && tables=-funwind-tables
+  clang-22 --target="$2-apple-macos11" "${common[@]}" "$tables" "${@:3}" -c "$source" -o "$name.o"
+  ld64.lld-22 -arch "$2" -platform_version macos 11 11 -no_fixup_chains --threads=1 "${kind[@]}" "$name.o" -o "$name"
+  rm "$name.o"
+  record "$name"
+}
+
+elf() {
+  local name=elf-$2-$1 kind=(-pie --no-dynamic-linker -e start)
+  [[ $name == *-stubs ]] && kind=(-shared)
+  clang-22 --target="$2-linux-gnu" "${common[@]}" -fPIC -fasynchronous-unwind-tables "${@:3}" -c "$source" -o "$name.o"
+  ld.lld-22 --build-id "${kind[@]}" "$name.o" -o "$name"
+  rm "$name.o"
+  record "$name"
+}
+
+gnu() {
+  local name=gcc-$2-$1 kind=(-fPIE -static-pie -e start)
+  [[ $name == *-stubs ]] && kind=(-fPIC -shared)
+  gcc "${common[@]}" -nostdlib -Wl,--build-id "${kind[@]}" "${@:3}" "$source" -o "$name"
+  record "$name"
+}
+
+# What arm64e code does with return addresses, in a file that lld will link.
+signed=(-march=armv8.3-a -Xclang -fptrauth-returns -Xclang -fptrauth-auth-traps)
+# Prologues and epilogues in shared helpers, as Swift's size-optimised builds have.
+outlined=(-Oz -mllvm -homogeneous-prolog-epilog -mllvm -machine-outliner-reruns=2)
+
+macho outlined arm64 "${outlined[@]}"
+macho signed-stubs arm64 -O2 "${signed[@]}"
+macho frameless-stubs x86_64 -O2 -fomit-frame-pointer
+elf probed aarch64 -Oz -fomit-frame-pointer -fstack-clash-protection -mbranch-protection=standard
+gnu probed x86_64 -O2 -fstack-clash-protection
+(($# > 0)) || exit 0
+
+for level in 0 1 s 3 z; do
+  for pointer in omit no-omit; do
+    flags=("-O$level" "-f$pointer-frame-pointer")
+    macho "O$level-$pointer" arm64 "${flags[@]}"
+    macho "O$level-$pointer" x86_64 "${flags[@]}"
+    elf "O$level-$pointer" aarch64 "${flags[@]}"
+    elf "O$level-$pointer" x86_64 "${flags[@]}"
+    gnu "O$level-$pointer" x86_64 "${flags[@]}"
+  done
+done
+bare=(-fno-asynchronous-unwind-tables -fno-unwind-tables -fomit-frame-pointer)
+for arch in aarch64 x86_64; do
+  elf no-tables "$arch" -O2 "${bare[@]}" -fstack-clash-protection
+  elf debug-frame-stubs "$arch" -O2 "${bare[@]}" -g
+  elf block-sections "$arch" -O2 -fomit-frame-pointer -Xclang -fbasic-block-sections=all
+done
+macho no-tables arm64 -Oz "${bare[@]}"
+macho no-tables x86_64 -O2 "${bare[@]}"
+macho signed arm64 -Oz "${signed[@]}"
+macho probed x86_64 -O2 -fomit-frame-pointer -fstack-check
+elf outlined aarch64 "${outlined[@]}"
+gnu protected-stubs x86_64 -O2 -fcf-protection -fno-semantic-interposition -mstackrealign
+gnu stubs x86_64 -O3 -maccumulate-outgoing-args

@@ -1,0 +1,147 @@
+#!/usr/bin/python3
+"""Runs PROGRAM in an emulator, and writes what each instruction changed to PROGRAM.trace.gz.
+
+Calls and returns are told by their mnemonics in llvm-objdump's listing, so the
+true stacks owe nothing to unwind tables or to our decoders. The lines are:
+
+    load ADDRESS       where the program is
+    run BOTTOM TOP     a new run, on a stack of zeros
+    set REGISTER VALUE
+    write ADDRESS BYTES
+    call ADDRESS       a frame is entered, which will return there
+    return
+    stop               the thread could be interrupted here
+"""
+
+import gzip
+import re
+import struct
+import subprocess
+import sys
+
+import unicorn
+from unicorn import arm64_const, x86_const
+
+LOAD, STACK_TOP, STACK_SIZE = 0x1_0260_0000, 0x1_6F00_0000, 0x4_0000
+SIGNATURE = 0x2D7A_91 << 40
+
+
+def objdump(*arguments):
+    return subprocess.check_output(["llvm-objdump-22", *arguments, sys.argv[1]], text=True)
+
+
+def rows(pattern, text):
+    return re.findall(pattern, text, re.MULTILINE)
+
+
+class Program:
+    """A position-independent file, laid out and bound to itself at LOAD."""
+
+    def __init__(self, data):
+        symbols = {name: int(at, 16) for at, name in rows(r"^([0-9a-f]{16}) .*\s(\S+)$", objdump("-t"))}
+        if data.startswith(b"\x7fELF"):
+            self.base, self.image = 0, bytearray(1 << 20)
+            for fields in rows(r"LOAD off +(\w+) vaddr (\w+).*\n +filesz (\w+)", objdump("-p")):
+                offset, at, size = (int(field, 16) for field in fields)
+                self.image[at : at + size] = data[offset : offset + size]
+            for at, name, addend in rows(r"^(\w{16}) R_\w+ +([^+\s]+)\+?(\w*)", objdump("-R")):
+                self.point(int(at, 16), symbols.get(name, 0) + int(addend or "0", 16))
+        else:
+            self.base = symbols.get("__mh_execute_header", 0)
+            self.image = bytearray(data).ljust(1 << 20, b"\0")  # segments lie in the file as in memory
+            for size, at in rows(r"^ +\d+ __(?:common|bss) +(\w+) (\w+)", objdump("-h")):
+                start = int(at, 16) - self.base
+                self.image[start : start + int(size, 16)] = bytes(int(size, 16))
+            for at in rows(r"^__\w+ +__\w+ +(0x\w+)", objdump("--macho", "--rebase")):
+                self.point(int(at, 16), struct.unpack_from("<Q", self.image, int(at, 16) - self.base)[0])
+            binds = objdump("--macho", "--bind", "--lazy-bind")
+            for at, addend, name in rows(r"^__\w+ +__\w+ +(0x\w+)(?: pointer +(\d+))? .* (\S+)$", binds):
+                self.point(int(at, 16), symbols.get(name, self.base) + int(addend or "0"))
+        self.start = self.loaded(symbols.get("start") or symbols["_start"])
+        listing = objdump("-d", "--no-show-raw-insn")
+        self.arm64 = re.search("file format .*(arm64|aarch64)", listing) is not None
+        self.mnemonics = {self.loaded(int(at, 16)): name for at, name in rows(r"^ *(\w+):\s+(?:rep\s+)?(\w+)", listing)}
+
+    def loaded(self, address):
+        return address - self.base + LOAD
+
+    def point(self, at, target):
+        struct.pack_into("<Q", self.image, at - self.base, self.loaded(target))
+
+
+class Recorder:
+    def __init__(self, program):
+        self.program, self.lines = program, [f"load {LOAD:x}"]
+        if program.arm64:
+            self.cpu = unicorn.Uc(unicorn.UC_ARCH_ARM64, unicorn.UC_MODE_ARM)
+            self.cpu.reg_write(arm64_const.UC_ARM64_REG_CPACR_EL1, 3 << 20)
+            names, constants, prefix = [f"x{n}" for n in range(31)] + ["sp", "pc"], arm64_const, "UC_ARM64_REG_"
+        else:
+            self.cpu = unicorn.Uc(unicorn.UC_ARCH_X86, unicorn.UC_MODE_64)
+            names = "rax rbx rcx rdx rsi rdi rbp rsp rip".split() + [f"r{n}" for n in range(8, 16)]
+            constants, prefix = x86_const, "UC_X86_REG_"
+        self.registers = {name: getattr(constants, prefix + name.upper()) for name in names}
+        self.cpu.mem_map(LOAD, len(program.image))
+        self.cpu.mem_write(LOAD, bytes(program.image))
+        self.cpu.mem_map(STACK_TOP - STACK_SIZE, STACK_SIZE)
+        self.cpu.hook_add(unicorn.UC_HOOK_CODE, self.before_instruction)
+        self.cpu.hook_add(unicorn.UC_HOOK_MEM_WRITE, self.on_write, begin=STACK_TOP - STACK_SIZE, end=STACK_TOP)
+
+    def run(self, argument):
+        self.lines.append(f"run {STACK_TOP - STACK_SIZE:x} {STACK_TOP:x}")
+        self.cpu.mem_write(STACK_TOP - STACK_SIZE, bytes(STACK_SIZE))
+        self.seen, self.depth = {}, 0
+        start = {"x0": argument, "rdi": argument, "sp": STACK_TOP - 32, "rsp": STACK_TOP - 40, "x29": 0, "x30": 0, "rbp": 0}
+        for position, (name, register) in enumerate(self.registers.items()):
+            self.cpu.reg_write(register, start.get(name, 0x1111 * (position + 1)))
+        self.cpu.emu_start(self.program.start, 0)
+
+    def on_write(self, _cpu, _access, address, size, value, _data):
+        self.lines.append(f"write {address:x} {(value % 2**64).to_bytes(8, 'little')[:size].hex()}")
+
+    def before_instruction(self, cpu, pc, size, _data):
+        for name, register in self.registers.items():
+            value = cpu.reg_read(register)
+            if self.seen.get(name) != value:
+                self.seen[name] = value
+                self.lines.append(f"set {name} {value:x}")
+        self.lines.append("stop")
+
+        mnemonic = self.program.mnemonics[pc]
+        if re.fullmatch("(pac|aut)i[ab]sp|reta[ab]|xpac(lri|i)|blraaz?|braaz?", mnemonic):
+            self.authenticate(mnemonic, pc)
+        if re.fullmatch("callq?|bl|blr(aaz?)?", mnemonic):
+            self.depth += 1
+            self.lines.append(f"call {pc + size:x}")
+        elif mnemonic.startswith("ret") and self.depth > 0:
+            self.depth -= 1
+            self.lines.append("return")
+        elif mnemonic.startswith("ret") or mnemonic in ("brk", "ud2"):
+            cpu.emu_stop()
+
+    def authenticate(self, mnemonic, pc):
+        """Stands in for the pointer authentication that the emulator lacks."""
+        word = struct.unpack_from("<I", self.program.image, pc - LOAD)[0]
+        name = f"x{word & 31}" if mnemonic == "xpaci" else "x30"
+        value, target = self.seen[name] & ~SIGNATURE, pc + 4
+        if mnemonic.startswith("pac"):
+            value |= SIGNATURE
+        elif mnemonic.startswith("ret"):
+            target = value
+        elif mnemonic.startswith("b"):
+            value, target = pc + 4 if mnemonic.startswith("bl") else self.seen[name], self.seen[f"x{word >> 5 & 31}"]
+        self.cpu.reg_write(self.registers[name], value)
+        if target:
+            self.cpu.reg_write(self.registers["pc"], target)
+
+
+def main():
+    with open(sys.argv[1], "rb") as file:
+        recorder = Recorder(Program(file.read()))
+    for argument in range(3):
+        recorder.run(argument)
+    with open(sys.argv[1] + ".trace.gz", "wb") as file:
+        file.write(gzip.compress("\n".join(recorder.lines).encode() + b"\n", mtime=0))
+
+
+main()
