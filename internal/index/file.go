@@ -7,12 +7,15 @@ import (
 	"sync/atomic"
 
 	"symbolserver/internal/cursor"
+	"symbolserver/internal/mapfile"
 )
 
 // file is an open index of either kind. Like a cursor, it keeps its failure:
 // damaged rows read as zeros, and a lookup checks err once, at its end.
 type file struct {
 	body      []byte // all that the block checksums cover
+	trailer   []byte
+	seal      [trailerSize]byte // the trailer as it was on opening
 	kind      kind
 	checksums []byte
 	verified  []atomic.Bool
@@ -59,6 +62,7 @@ func parseFile(data []byte) (*file, error) {
 	}
 
 	f := &file{body: data[:bodySize:bodySize], kind: kind(le.Uint32(data[len(magic)+4:]))}
+	f.trailer, f.seal = data[trailer:], [trailerSize]byte(data[trailer:])
 	c := cursor.New("directory", data[bodySize:trailer])
 	f.tables = make([]table, c.Count(uint64(c.U32()), 8+8+1))
 	for i := range f.tables {
@@ -78,6 +82,20 @@ func (f *file) err() error {
 		return ErrDamaged
 	}
 	return nil
+}
+
+// probe notices a mapped file that was truncated or written over since it was
+// opened. Reading what is no longer there would otherwise end the process.
+func (f *file) probe() error {
+	if mapfile.Guard(func() error {
+		if [trailerSize]byte(f.trailer) != f.seal {
+			return ErrDamaged
+		}
+		return nil
+	}) != nil {
+		f.damaged.Store(true)
+	}
+	return f.err()
 }
 
 // verify checks the blocks that hold size (> 0) bytes from an offset in the body.

@@ -40,6 +40,10 @@ func OpenSymbols(data []byte) (*Symbols, error) {
 // Meta describes the module. Its strings do not alias the index.
 func (s *Symbols) Meta() *Meta { return s.meta }
 
+// Probe returns ErrDamaged if the index's file has been truncated or written
+// over, or damage has been found. Call it before a run of lookups.
+func (s *Symbols) Probe() error { return s.file.probe() }
+
 // HeapBytes returns the memory that the index holds besides its bytes. It grows as names are demangled.
 func (s *Symbols) HeapBytes() int64 { return s.heapBytes.Load() }
 

@@ -1,0 +1,88 @@
+package symbolicate
+
+import (
+	"context"
+	"sync"
+
+	"symbolserver/internal/index"
+	"symbolserver/internal/stack"
+)
+
+// answers is a request with its modules pinned.
+type answers struct {
+	*Symbolicator
+	ctx     context.Context
+	request *stack.Request
+	layout  layout
+
+	modules []stack.ModuleAnswer
+	uses    []moduleUse // one for each of modules
+	// hasTrampolines spares most requests the search for signal frames.
+	hasTrampolines bool
+
+	location *index.Location
+	counts   [2][stack.FrameStatuses]int // of frames: the app's, then the system's
+}
+
+type moduleUse struct {
+	needed bool
+	Module
+}
+
+var locations = sync.Pool{New: func() any { return new(index.Location) }}
+
+func newAnswers(ctx context.Context, s *Symbolicator, request *stack.Request) *answers {
+	a := &answers{Symbolicator: s, ctx: ctx, request: request, layout: newLayout(request.Modules),
+		modules: make([]stack.ModuleAnswer, len(request.Modules)), uses: make([]moduleUse, len(request.Modules)),
+		location: locations.Get().(*index.Location)}
+	for i, module := range request.Modules {
+		a.modules[i] = stack.ModuleAnswer{Module: module, Status: stack.ModuleUnused}
+	}
+	return a
+}
+
+func (a *answers) markNeeded() {
+	for s := range a.request.Stacks {
+		for _, frame := range a.request.Stacks[s].Frames {
+			module := int(frame.Module)
+			if frame.Kind == stack.Address {
+				module, _ = a.placeAddress(frame)
+			}
+			if module != stack.NoModule {
+				a.uses[module].needed = true
+			}
+		}
+	}
+}
+
+func (a *answers) Modules() []stack.ModuleAnswer { return a.modules }
+
+func (a *answers) Close() {
+	if a.location == nil {
+		return
+	}
+	a.release()
+	if a.observer == nil {
+		return
+	}
+	for i := range a.modules {
+		if a.uses[i].needed {
+			a.observer.Module(&a.modules[i])
+		}
+	}
+	for system, counts := range a.counts {
+		for status, count := range counts {
+			if count > 0 {
+				a.observer.Frames(stack.FrameStatus(status), system == 1, count)
+			}
+		}
+	}
+}
+
+func (a *answers) release() {
+	for i := range a.uses {
+		a.uses[i].Close()
+	}
+	locations.Put(a.location)
+	a.location = nil
+}

@@ -1,0 +1,86 @@
+package symbolicate
+
+import (
+	"symbolserver/internal/demangle"
+	"symbolserver/internal/index"
+	"symbolserver/internal/object"
+	"symbolserver/internal/stack"
+)
+
+// Frame implements stack.Answers. Once a frame's names have been asked for, it allocates nothing.
+func (a *answers) Frame(stackIndex, i int, answer *stack.FrameAnswer) {
+	s := &a.request.Stacks[stackIndex]
+	*answer = stack.FrameAnswer{Status: stack.NotInModule, Inlines: answer.Inlines[:0]}
+	a.locate(s, i, answer)
+	system := 0
+	if answer.Module != stack.NoModule {
+		a.name(s, i, answer)
+		if a.modules[answer.Module].System {
+			system = 1
+		}
+	}
+	if known := s.Note(i).Function; answer.Function == "" && known != "" {
+		answer.Status, answer.Function, answer.FromReport = stack.FunctionOnly, demangle.Name(known), true
+	}
+	a.counts[system][answer.Status]++
+}
+
+// name looks up a frame that has a module.
+func (a *answers) name(s *stack.Stack, i int, answer *stack.FrameAnswer) {
+	m, use := &a.modules[answer.Module], &a.uses[answer.Module]
+	a.location.Frames = a.location.Frames[:0]
+	if m.Status == stack.ModuleFound && answer.HasOffset {
+		if offset, ok := a.instruction(s, i, answer); ok {
+			if err := use.Lookup(offset, a.location); err != nil {
+				explain(m, err)
+			}
+		}
+	}
+
+	switch {
+	case m.Status == stack.ModuleUnavailable:
+		answer.Status = stack.Unavailable
+	case m.Status != stack.ModuleFound:
+		answer.Status = stack.ModuleUnresolved
+	case len(a.location.Frames) > 0:
+		describe(a.location, answer)
+	default:
+		if answer.Status = stack.NoSymbol; answer.HasOffset {
+			answer.Reason = whyNoSymbol(answer.Offset, use.Meta())
+		}
+	}
+}
+
+func describe(location *index.Location, answer *stack.FrameAnswer) {
+	answer.Status = stack.FunctionOnly
+	outermost := len(location.Frames) - 1
+	for i := range location.Frames {
+		f := &location.Frames[i]
+		answer.Place = stack.Place{Function: f.Function, Symbol: f.Symbol, File: f.File, Line: f.Line, Column: f.Column,
+			Plain: f.Plain && f.PlainFile}
+		if f.Line != 0 {
+			answer.Status = stack.Resolved
+		}
+		if i < outermost {
+			answer.Inlines = append(answer.Inlines, answer.Place)
+		}
+	}
+	answer.FunctionOffset, answer.HasFunctionOffset = uint64(answer.Offset-location.Start), true
+	answer.FunctionSize, answer.Folded = location.Size, location.Folded
+	answer.Generated = location.Stub || location.Frames[outermost].Generated
+}
+
+// whyNoSymbol explains an offset that no function covers, where there is more to say than that.
+func whyNoSymbol(offset object.Offset, meta *index.Meta) string {
+	outside := meta.Size != 0 && uint64(offset) > meta.Size
+	asVMAddr, above := object.VMAddr(offset).From(meta.TextVMAddr)
+	switch {
+	case outside && above && uint64(asVMAddr) <= meta.Size:
+		return "the offset is past the module's end, and looks like a vmaddr: subtract text_vmaddr, or send it as vmaddr"
+	case outside:
+		return "the number is past the module's end: it may be a runtime address, or from another build"
+	case meta.Has&object.HasLines == 0:
+		return "no symbol covers it, and the file has no debug information: add this build's dSYM or debug file"
+	}
+	return ""
+}

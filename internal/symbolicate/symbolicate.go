@@ -1,0 +1,49 @@
+// Package symbolicate turns frames into answers: it picks each frame's module,
+// does the address arithmetic, and says why when there is no name. Every route
+// and command goes through it.
+package symbolicate
+
+import (
+	"context"
+
+	"symbolserver/internal/catalog"
+	"symbolserver/internal/stack"
+	"symbolserver/internal/unwindcache"
+)
+
+// Config is what a Symbolicator needs.
+type Config struct {
+	Cache    *unwindcache.Cache
+	Catalog  *catalog.Catalog
+	Observer Observer // may be nil
+}
+
+// Observer hears how each request went, when its answers are closed.
+type Observer interface {
+	// Module is called for each module that a frame needed.
+	Module(*stack.ModuleAnswer)
+	Frames(status stack.FrameStatus, system bool, count int)
+}
+
+// Symbolicator is a stack.Symbolicator over the cache. It is safe for concurrent use.
+type Symbolicator struct {
+	cache    *unwindcache.Cache
+	names    *nameCache
+	observer Observer
+}
+
+// New returns a Symbolicator.
+func New(config Config) *Symbolicator {
+	return &Symbolicator{cache: config.Cache, names: newNameCache(config.Catalog), observer: config.Observer}
+}
+
+// Symbolicate implements stack.Symbolicator. Its only error is unwindcache.ErrBusy.
+func (s *Symbolicator) Symbolicate(ctx context.Context, request *stack.Request) (stack.Answers, error) {
+	a := newAnswers(ctx, s, request)
+	a.markNeeded()
+	if err := a.settleModules(); err != nil {
+		a.release()
+		return nil, err
+	}
+	return a, nil
+}
