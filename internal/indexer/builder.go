@@ -87,6 +87,10 @@ func zeroed(numbers []uint32, length int) []uint32 {
 // symbol's, or unrelated functions of one short name would look the same.
 func (b *builder) name(f *object.Function) object.Routine {
 	routine := b.unit.Routines[f.Routine-1]
+	if strings.HasPrefix(cmp.Or(routine.Linkage, routine.Name), "_OUTLINED_FUNCTION_") {
+		// LLVM puts Mach-O's underscore into the DWARF of the functions that it makes up.
+		routine.Linkage = cmp.Or(routine.Linkage, routine.Name)[1:]
+	}
 	if routine.Linkage != "" {
 		return routine
 	}
