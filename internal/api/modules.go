@@ -1,0 +1,100 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"mime"
+	"net/http"
+
+	"symbolserver/internal/api/route"
+	"symbolserver/internal/catalog"
+	"symbolserver/internal/object"
+	"symbolserver/internal/wire"
+)
+
+const (
+	defaultPageSize = 100
+	largestPageSize = 1000
+)
+
+func (s *Server) listModules(c *route.Call) error {
+	params := parameters{query: c.Query}
+	limit := min(params.count("limit", defaultPageSize), largestPageSize)
+	if params.err != nil {
+		return params.err
+	}
+	modules, next, err := s.service.Catalog.List(c.Context(), c.Query.Get("name"), c.Query.Get("cursor"), limit)
+	if err != nil {
+		return err
+	}
+	return c.JSON(wire.ModuleList{Modules: wire.NewModules(modules), NextCursor: next})
+}
+
+func (s *Server) showModule(c *route.Call) error {
+	params := parameters{query: c.Query}
+	measure := !c.Query.Has("coverage") || params.flag("coverage")
+	id, err := c.DebugID("debug_id")
+	if err = cmp.Or(err, params.err); err != nil {
+		return err
+	}
+	module, err := s.service.Catalog.Show(c.Context(), id)
+	if err != nil {
+		return err
+	}
+	if measurer, ok := any(s.service.Symbolicator).(interface {
+		Coverage(context.Context, catalog.Ref) (*object.Coverage, error)
+	}); ok && measure {
+		if module.Coverage, err = measurer.Coverage(c.Context(), catalog.Ref{ID: module.ID, Name: module.Name}); err != nil {
+			module.Warnings = append(module.Warnings, "Coverage could not be measured: "+err.Error())
+		}
+	}
+	return c.JSON(wire.NewModule(module))
+}
+
+func (s *Server) deleteModule(c *route.Call) error { return changeModule(c, s.service.Catalog.Delete) }
+
+// changeModule applies a change to the module that the path names.
+func changeModule(c *route.Call, change func(context.Context, object.ID) error) error {
+	id, err := c.DebugID("debug_id")
+	if err != nil {
+		return err
+	}
+	if err := change(c.Context(), id); err != nil {
+		return err
+	}
+	c.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+func (s *Server) downloadFile(c *route.Call) error {
+	id, err := c.DebugID("debug_id")
+	if err != nil {
+		return err
+	}
+	kind := object.Kind(c.Param("kind"))
+	if kind != object.Executable && kind != object.DebugInfo && kind != object.BreakpadFile {
+		return route.Errorf(http.StatusBadRequest, "the kind %.60q is none of executable, debuginfo and breakpad", kind)
+	}
+	file, err := s.service.Catalog.OpenFile(c.Context(), catalog.Ref{ID: id}, kind)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	c.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": cmp.Or(file.Name, string(kind))}))
+	return c.ServeBytes(file.Bytes(), file.Modified)
+}
+
+func (s *Server) listMissing(c *route.Call) error {
+	params := parameters{query: c.Query}
+	system := params.flag("system")
+	if params.err != nil {
+		return params.err
+	}
+	var modules []wire.MissingModule
+	for _, m := range s.service.Missing.List(system) {
+		modules = append(modules, wire.MissingModule{
+			Name: m.Name, DebugID: m.ID.String(), Arch: string(m.Arch), System: system, Requests: m.Requests, LastSeen: m.LastSeen.UTC(),
+		})
+	}
+	return c.JSON(map[string]any{"modules": modules})
+}

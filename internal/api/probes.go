@@ -1,0 +1,34 @@
+package api
+
+import (
+	"io"
+	"net/http"
+
+	"symbolserver"
+	"symbolserver/internal/api/route"
+)
+
+func healthy(c *route.Call) error {
+	c.Header()["Content-Type"] = textType
+	_, err := io.WriteString(c, "ok\n")
+	return err
+}
+
+// ready never asks the store, or an outage would take the warm replicas away too.
+func (s *Server) ready(c *route.Call) error {
+	if s.draining.Load() {
+		return route.Errorf(http.StatusServiceUnavailable, "the server is shutting down")
+	}
+	return healthy(c)
+}
+
+func (s *Server) serveMetrics(c *route.Call) error {
+	s.config.Metrics.ServeHTTP(c, c.Request)
+	return nil
+}
+
+func serveSpec(c *route.Call) error {
+	c.Header().Set("Content-Type", "application/yaml")
+	_, err := c.Write(symbolserver.OpenAPI)
+	return err
+}

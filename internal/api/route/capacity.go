@@ -1,0 +1,73 @@
+package route
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"symbolserver/internal/diskcache"
+)
+
+// patience is how long a request waits for room: enough to ride out a burst,
+// and short enough that a refusal is still quick.
+const patience = 250 * time.Millisecond
+
+// Capacity is what the requests of one server share.
+type Capacity struct {
+	limits Limits
+	lanes  [Unmetered]*semaphore.Weighted
+	memory *semaphore.Weighted
+	disk   *diskcache.Cache // for bodies that are too large for memory
+}
+
+// NewCapacity returns the capacity that limits allow.
+func NewCapacity(limits Limits, disk *diskcache.Cache) *Capacity {
+	fraction := func(divisor int) *semaphore.Weighted {
+		return semaphore.NewWeighted(int64(max(limits.MaxInFlight/divisor, min(limits.MaxInFlight, 4))))
+	}
+	return &Capacity{
+		limits: limits,
+		lanes:  [...]*semaphore.Weighted{Lookups: fraction(1), Stored: fraction(4), Uploads: fraction(16)},
+		memory: semaphore.NewWeighted(limits.RequestMemory),
+		disk:   disk,
+	}
+}
+
+// Admit takes a place in a lane, until the call ends.
+func (c *Call) Admit(lane Lane) error {
+	if lane == Unmetered {
+		return nil
+	}
+	places := c.capacity.lanes[lane]
+	if !c.await(places, 1) {
+		return Errorf(http.StatusServiceUnavailable, "the server has all the requests that it can take (--max-in-flight): retry shortly")
+	}
+	c.lane = places
+	return nil
+}
+
+// Reserve claims memory until the call ends, or fails with a 503. A call that
+// needs more than there is gets it all, and so runs alone.
+func (c *Call) Reserve(bytes int64) error {
+	bytes = min(bytes, c.capacity.limits.RequestMemory-c.reserved)
+	if bytes <= 0 {
+		return nil
+	}
+	// A call that holds memory must not wait for more, or all would wait on each other.
+	if memory := c.capacity.memory; !memory.TryAcquire(bytes) && (c.reserved > 0 || !c.await(memory, bytes)) {
+		return Errorf(http.StatusServiceUnavailable, "the server has no memory for another large request (--request-memory): retry shortly")
+	}
+	c.reserved += bytes
+	return nil
+}
+
+func (c *Call) await(room *semaphore.Weighted, n int64) bool {
+	if room.TryAcquire(n) {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(c.Request.Context(), patience)
+	defer cancel()
+	return room.Acquire(ctx, n) == nil
+}

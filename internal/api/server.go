@@ -1,0 +1,127 @@
+// Package api is the HTTP server.
+//
+// routes.go lists every route. Each request passes through endpoint.go, which
+// checks its origin, its token and its parameters, finds it room, and then
+// reports, counts and logs whatever became of it. So a handler is only its own
+// work, and returns its errors. Other people's protocols have a package each,
+// below this one.
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"symbolserver/internal/api/route"
+	"symbolserver/internal/api/sentry"
+	"symbolserver/internal/metrics"
+	"symbolserver/internal/service"
+	"symbolserver/internal/store"
+)
+
+const (
+	headerTimeout  = 10 * time.Second
+	maxHeaderBytes = 64 << 10
+	// idleTimeout outlasts the usual load balancers', so that they close first.
+	idleTimeout = 2 * time.Minute
+	// replyGrace lets a request that used all its time write its reply at shutdown.
+	replyGrace = 5 * time.Second
+)
+
+// Server answers HTTP requests.
+type Server struct {
+	config   Config
+	service  *service.Service
+	log      *slog.Logger
+	access   *access
+	origins  *origins
+	capacity *route.Capacity
+	sentry   *sentry.Handler
+	router   *chi.Mux
+	draining atomic.Bool
+}
+
+// New returns a server, or says what is wrong with the configuration.
+func New(config Config) (*Server, error) {
+	config.Limits = withDefaults(config.Limits)
+	if config.Metrics == nil {
+		config.Metrics = metrics.New("unknown")
+	}
+	s := &Server{
+		config:   config,
+		service:  config.Service,
+		log:      cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
+		capacity: route.NewCapacity(config.Limits, config.Service.Disk),
+	}
+	var err error
+	if s.access, err = newAccess(config); err != nil {
+		return nil, err
+	}
+	if s.origins, err = newOrigins(config); err != nil {
+		return nil, err
+	}
+	s.sentry = sentry.New(s.service, s.log)
+	s.router = s.newRouter()
+	return s, nil
+}
+
+// ServeHTTP answers a request.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.router.ServeHTTP(w, liftPathToken(r))
+}
+
+// Serve answers requests until ctx ends. It then fails /readyz for DrainDelay,
+// closes the listener, and gives the requests in flight their timeout to finish.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{
+		Handler:           s,
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	defer stop()
+	chores.Go(func() { s.sentry.ExpireChunks(ctx) })
+	chores.Go(func() { s.checkStore(ctx) })
+
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return errors.Join(err, server.Close())
+	case <-ctx.Done():
+		return s.drain(server)
+	}
+}
+
+// checkStore shows a wrong bucket or policy at the start, and not at the first request.
+func (s *Server) checkStore(ctx context.Context) {
+	if err := store.Probe(ctx, s.service.Store); err != nil && ctx.Err() == nil {
+		s.log.Warn("the store does not answer: modules will be unavailable until it does", "store", s.service.Store.String(), "error", err)
+	}
+}
+
+func (s *Server) drain(server *http.Server) error {
+	s.draining.Store(true)
+	s.log.Info("shutting down: finishing the requests in flight")
+	time.Sleep(s.config.DrainDelay)
+
+	ctx, cancel := context.WithTimeout(context.Background(), s.config.Limits.Timeout+replyGrace)
+	defer cancel()
+	if err := server.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	s.log.Warn("cutting off the transfers that outlasted the shutdown")
+	return server.Close()
+}

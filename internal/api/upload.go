@@ -1,0 +1,72 @@
+package api
+
+import (
+	"context"
+	"strings"
+
+	"symbolserver/internal/api/route"
+	"symbolserver/internal/ingest"
+	"symbolserver/internal/object"
+	"symbolserver/internal/wire"
+)
+
+func (s *Server) upload(c *route.Call) error {
+	options, err := uploadOptions(c)
+	if err != nil {
+		return err
+	}
+	body, err := c.Stream()
+	if err != nil {
+		return err
+	}
+	receipt, err := s.service.Upload(c.Request.Context(), body, options)
+	if err != nil {
+		return c.BodyError(err)
+	}
+	return c.JSON(NewReceipt(receipt))
+}
+
+// annotate stands in for an upload that a client skipped, since we have its file.
+func (s *Server) annotate(c *route.Call) error {
+	options, err := uploadOptions(c)
+	if err != nil {
+		return err
+	}
+	return changeModule(c, func(ctx context.Context, id object.ID) error { return s.service.Ingester.Annotate(ctx, id, options) })
+}
+
+func uploadOptions(c *route.Call) (ingest.Options, error) {
+	params := parameters{query: c.Query}
+	options := ingest.Options{
+		Name:       c.Query.Get("name"),
+		Labels:     params.labels(),
+		AppVersion: c.Query.Get("app_version"),
+		Build:      c.Query.Get("build"),
+	}
+	return options, params.err
+}
+
+func (p *parameters) labels() map[string]string {
+	labels := map[string]string{}
+	for _, pair := range p.query["label"] {
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok || key == "" {
+			p.refuse("label", pair, "KEY=VALUE")
+		}
+		labels[key] = value
+	}
+	return labels
+}
+
+// NewReceipt returns the reply to an upload.
+func NewReceipt(receipt *ingest.Receipt) (reply wire.Receipt) {
+	for _, stored := range receipt.Files {
+		file := wire.NewFile(stored.Module, stored.ModuleFile)
+		file.Result, file.Warnings = stored.Result, stored.Module.Warnings
+		reply.Files = append(reply.Files, file)
+	}
+	for _, skip := range receipt.Skipped {
+		reply.Skipped = append(reply.Skipped, wire.Skip{Path: skip.Path, Reason: skip.Reason})
+	}
+	return reply
+}

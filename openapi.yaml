@@ -1,0 +1,982 @@
+openapi: 3.0.3
+info:
+  title: symbolserver
+  version: "1"
+  license: {name: MIT}
+  description: |
+    Turns the addresses of crash stacks and profiles into `file:line:function+offset`.
+
+    - Addresses and offsets come in as `"0x…"` strings or JSON integers, and go out as lower-case `"0x…"` strings.
+    - What is unknown or false is absent: never 0, `""` or null.
+    - `Content-Type` is never needed. A body may be gzip or zstd encoded.
+    - An unknown field or query parameter is refused by name.
+    - Every GET route answers HEAD, and every reply has an `X-Request-Id`.
+    - A client that can only be given a URL may put `/t/READ_TOKEN` in front of any read route.
+servers:
+  - url: /
+security:
+  - {}
+  - token: []
+tags:
+  - {name: symbolicate, description: Addresses to names.}
+  - {name: modules, description: The stored debug files.}
+  - {name: debuginfod, description: "elfutils' protocol, for gdb, lldb, perf and profilers. Needs `--serve-files`."}
+  - {name: sentry, description: "The calls of `sentry-cli debug-files upload`. All need the right to write."}
+  - {name: operations, description: For probes and scrapers. They need no token and ignore query parameters.}
+
+paths:
+  /v1/symbolicate:
+    post:
+      operationId: symbolicate
+      tags: [symbolicate]
+      summary: Symbolicate stacks
+      description: |
+        A body that starts with `{` is JSON. Any other is text: a frame a line, `MODULE [DEBUG_ID] NUMBER`, with an
+        empty line after each stack. The reply has one frame for each frame asked, in order. It is text when `Accept`
+        ranks `text/plain` above JSON. One bad module never fails the others.
+      parameters:
+        - name: numbers
+          in: query
+          description: What the numbers of a text body count from. By default they are offsets beside an id, and vmaddrs otherwise.
+          schema: {type: string, enum: [offset, vmaddr]}
+        - $ref: "#/components/parameters/ReturnAddresses"
+        - $ref: "#/components/parameters/MatchByName"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/SymbolicateRequest"}
+            example:
+              stacks:
+                - frames:
+                    - {module: Demo, debug_id: 4C4C44B5-5555-3144-A1D2-0F6E1B7C9A30, offset: "0x3f2c"}
+          text/plain:
+            schema: {type: string}
+            example: "Demo 4C4C44B5-5555-3144-A1D2-0F6E1B7C9A30 0x3f2c\n"
+      responses:
+        "200": {$ref: "#/components/responses/Symbolicated"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "408": {$ref: "#/components/responses/Stalled"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/symbolicate/report:
+    post:
+      operationId: symbolicateReport
+      tags: [symbolicate]
+      summary: Symbolicate a crash report, a sample or a log
+      description: The format is found from the content. One file can hold several reports.
+      parameters:
+        - name: format
+          in: query
+          description: |
+            Overrides `Accept`. `text` is the same document with its frames filled in and every other byte as it came;
+            `crash` renders it as a classic readable report.
+          schema: {type: string, enum: [json, text, crash]}
+        - name: module
+          in: query
+          description: "`NAME=DEBUG_ID`: an id that the report lacks."
+          schema: {type: array, items: {type: string}}
+        - $ref: "#/components/parameters/ReturnAddresses"
+        - $ref: "#/components/parameters/MatchByName"
+      requestBody: {$ref: "#/components/requestBodies/File"}
+      responses:
+        "200":
+          description: All that could be answered.
+          headers:
+            Retry-After: {$ref: "#/components/headers/RetryIncomplete"}
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ReportReply"}
+            text/plain:
+              schema: {type: string}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "408": {$ref: "#/components/responses/Stalled"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unusable"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/modules:
+    post:
+      operationId: upload
+      tags: [modules]
+      summary: Upload debug files
+      description: |
+        The body is one debug file, or a zip or tar (.gz, .zst) of anything. Needs the right to write.
+        A poorer file never replaces a richer one with the same id.
+      parameters:
+        - name: name
+          in: query
+          description: The body's file name, which names the module when the body is a bare file.
+          schema: {type: string}
+        - $ref: "#/components/parameters/Label"
+        - $ref: "#/components/parameters/AppVersion"
+        - $ref: "#/components/parameters/Build"
+      requestBody: {$ref: "#/components/requestBodies/File"}
+      responses:
+        "200":
+          description: Every file listed is durable.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Receipt"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "408": {$ref: "#/components/responses/Stalled"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unusable"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    get:
+      operationId: listModules
+      tags: [modules]
+      summary: List modules
+      parameters:
+        - name: name
+          in: query
+          description: Only the modules of this name.
+          schema: {type: string}
+        - name: limit
+          in: query
+          description: The most modules in a page. More than 1000 counts as 1000.
+          schema: {type: integer, minimum: 1, default: 100}
+        - name: cursor
+          in: query
+          description: The `next_cursor` of the page before.
+          schema: {type: string}
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/ModuleList"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/modules/{debug_id}:
+    parameters:
+      - $ref: "#/components/parameters/DebugID"
+    get:
+      operationId: showModule
+      tags: [modules]
+      summary: Describe a module, with its files and coverage
+      parameters:
+        - name: coverage
+          in: query
+          description: Measuring coverage may build the module's indexes. `false` leaves it out.
+          schema: {type: boolean, default: true}
+      responses:
+        "200":
+          description: The module. If coverage could not be measured, `warnings` says why.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Module"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Unusable"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    patch:
+      operationId: annotateModule
+      tags: [modules]
+      summary: Label a stored module, and restart its age
+      description: For a client that skips an upload because the server has the file. Needs the right to write.
+      parameters:
+        - $ref: "#/components/parameters/Label"
+        - $ref: "#/components/parameters/AppVersion"
+        - $ref: "#/components/parameters/Build"
+      responses:
+        "204": {description: It is as if the module had been uploaded again.}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+    delete:
+      operationId: deleteModule
+      tags: [modules]
+      summary: Delete a module's files and indexes
+      description: Needs an admin token once any token is set.
+      responses:
+        "204": {description: It is gone from the store.}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/modules/{debug_id}/files/{kind}:
+    get:
+      operationId: downloadFile
+      tags: [modules]
+      summary: Download a stored file
+      description: Needs the right to write, or `--serve-files`. Takes one `Range`, and conditions on the time.
+      parameters:
+        - $ref: "#/components/parameters/DebugID"
+        - name: kind
+          in: path
+          required: true
+          schema: {$ref: "#/components/schemas/Kind"}
+      responses:
+        "200": {$ref: "#/components/responses/Bytes"}
+        "206": {$ref: "#/components/responses/Bytes"}
+        "304": {description: Not modified.}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "412": {$ref: "#/components/responses/BadRange"}
+        "416": {$ref: "#/components/responses/BadRange"}
+        "422": {$ref: "#/components/responses/Unusable"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/missing-modules:
+    get:
+      operationId: listMissingModules
+      tags: [modules]
+      summary: List what this replica was asked for and lacks
+      description: The 1000 asked for most recently since it started, most wanted first.
+      parameters:
+        - name: system
+          in: query
+          description: List the operating system's modules instead of the others.
+          schema: {type: boolean, default: false}
+      responses:
+        "200":
+          description: The list.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/MissingList"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /buildid/{id}/debuginfo:
+    get:
+      operationId: debuginfodDebugInfo
+      tags: [debuginfod]
+      summary: The file that has a module's DWARF
+      parameters:
+        - $ref: "#/components/parameters/BuildID"
+        - $ref: "#/components/parameters/DebuginfodMaxSize"
+      responses:
+        "200": {$ref: "#/components/responses/DebuginfodBytes"}
+        "206": {$ref: "#/components/responses/DebuginfodBytes"}
+        "304": {description: Not modified.}
+        default: {$ref: "#/components/responses/DebuginfodError"}
+
+  /buildid/{id}/executable:
+    get:
+      operationId: debuginfodExecutable
+      tags: [debuginfod]
+      summary: The file that has a module's code
+      parameters:
+        - $ref: "#/components/parameters/BuildID"
+        - $ref: "#/components/parameters/DebuginfodMaxSize"
+      responses:
+        "200": {$ref: "#/components/responses/DebuginfodBytes"}
+        "206": {$ref: "#/components/responses/DebuginfodBytes"}
+        "304": {description: Not modified.}
+        default: {$ref: "#/components/responses/DebuginfodError"}
+
+  /buildid/{id}/section/{name}:
+    get:
+      operationId: debuginfodSection
+      tags: [debuginfod]
+      summary: One section, from the debug file or else the executable
+      parameters:
+        - $ref: "#/components/parameters/BuildID"
+        - name: name
+          in: path
+          required: true
+          description: As ELF spells it, for Mach-O too.
+          schema: {type: string, example: .debug_line}
+        - $ref: "#/components/parameters/DebuginfodMaxSize"
+      responses:
+        "200": {$ref: "#/components/responses/DebuginfodBytes"}
+        "206": {$ref: "#/components/responses/DebuginfodBytes"}
+        "304": {description: Not modified.}
+        default: {$ref: "#/components/responses/DebuginfodError"}
+
+  /api/0/:
+    get:
+      operationId: sentryInfo
+      tags: [sentry]
+      summary: Check a token, for `sentry-cli info`
+      responses:
+        "200":
+          description: The caller may upload.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [auth]
+                properties:
+                  auth:
+                    type: object
+                    properties:
+                      scopes: {type: array, items: {type: string}}
+                  user: {type: object, nullable: true, description: Always null.}
+        default: {$ref: "#/components/responses/SentryError"}
+
+  /api/0/organizations/{org}/chunk-upload/:
+    parameters:
+      - $ref: "#/components/parameters/SentryOrg"
+    get:
+      operationId: sentryChunkOptions
+      tags: [sentry]
+      summary: How to cut and send chunks
+      responses:
+        "200":
+          description: The server's limits.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/SentryChunkOptions"}
+        default: {$ref: "#/components/responses/SentryError"}
+    post:
+      operationId: sentryUploadChunks
+      tags: [sentry]
+      summary: Store chunks
+      requestBody:
+        required: true
+        description: A part for each chunk. Its file name is the SHA-1 of the chunk before compression.
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file: {type: array, items: {type: string, format: binary}}
+                file_gzip: {type: array, items: {type: string, format: binary}}
+      responses:
+        "200":
+          description: The chunks are kept for a day.
+          content:
+            application/json:
+              schema: {type: object}
+        default: {$ref: "#/components/responses/SentryError"}
+
+  /api/0/projects/{org}/{project}/files/difs/assemble/:
+    post:
+      operationId: sentryAssemble
+      tags: [sentry]
+      summary: Store the files whose chunks are all here, and list the chunks that are not
+      parameters:
+        - $ref: "#/components/parameters/SentryOrg"
+        - {name: project, in: path, required: true, description: Ignored., schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              description: Keyed by the SHA-1 of each whole file.
+              additionalProperties:
+                type: object
+                properties:
+                  name: {type: string}
+                  debug_id: {type: string, description: "Ignored: ids come from the bytes."}
+                  chunks: {type: array, items: {$ref: "#/components/schemas/SHA1"}}
+      responses:
+        "200":
+          description: Each file's state, under the same key.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {$ref: "#/components/schemas/SentryFileState"}
+        default: {$ref: "#/components/responses/SentryError"}
+
+  /healthz:
+    get:
+      operationId: health
+      tags: [operations]
+      summary: The process is alive
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+
+  /readyz:
+    get:
+      operationId: readiness
+      tags: [operations]
+      summary: This replica takes requests
+      description: It fails only during shutdown, and never depends on the store.
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /metrics:
+    get:
+      operationId: metrics
+      tags: [operations]
+      summary: Prometheus metrics
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+
+  /openapi.yaml:
+    get:
+      operationId: spec
+      tags: [operations]
+      summary: This description
+      security: []
+      responses:
+        "200":
+          description: OpenAPI 3.0.
+          content:
+            application/yaml:
+              schema: {type: object}
+        "403": {$ref: "#/components/responses/Forbidden"}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: A read, write or admin token. Each may do all that the ones before it may.
+
+  parameters:
+    DebugID:
+      name: debug_id
+      in: path
+      required: true
+      schema: {$ref: "#/components/schemas/DebugID"}
+    ReturnAddresses:
+      name: return_addresses
+      in: query
+      schema: {$ref: "#/components/schemas/ReturnAddresses"}
+    MatchByName:
+      name: match_by_name
+      in: query
+      schema: {$ref: "#/components/schemas/MatchByName"}
+    Label:
+      name: label
+      in: query
+      description: "`KEY=VALUE`, kept with each module."
+      schema: {type: array, items: {type: string}}
+    AppVersion:
+      name: app_version
+      in: query
+      description: The app's version, in place of an Info.plist's.
+      schema: {type: string}
+    Build:
+      name: build
+      in: query
+      description: The app's build number, in place of an Info.plist's.
+      schema: {type: string}
+    BuildID:
+      name: id
+      in: path
+      required: true
+      description: A GNU build id or a Mach-O UUID, in hex.
+      schema: {type: string}
+    DebuginfodMaxSize:
+      name: X-DEBUGINFOD-MAXSIZE
+      in: header
+      description: A larger file gets a 406.
+      schema: {type: integer}
+    SentryOrg:
+      name: org
+      in: path
+      required: true
+      description: Ignored.
+      schema: {type: string}
+
+  headers:
+    RetryIncomplete:
+      description: Seconds to wait before asking again. Present when the reply is not complete.
+      schema: {type: integer}
+
+  requestBodies:
+    File:
+      required: true
+      content:
+        application/octet-stream:
+          schema: {type: string, format: binary}
+
+  responses:
+    Symbolicated:
+      description: All that could be answered.
+      headers:
+        Retry-After: {$ref: "#/components/headers/RetryIncomplete"}
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/SymbolicateReply"}
+        text/plain:
+          schema: {type: string}
+          example: "#0  /src/demo/cart.cpp:41:demo::Cart::total() const+0x1c (Demo)\n"
+    Text:
+      description: Success.
+      content:
+        text/plain:
+          schema: {type: string}
+    Bytes:
+      description: The file, or the range that was asked for.
+      content:
+        application/octet-stream:
+          schema: {type: string, format: binary}
+    BadRequest:
+      description: The body or a parameter is wrong.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Unauthorized:
+      description: A token is needed, and the request has none that the server knows.
+      headers:
+        WWW-Authenticate: {required: true, schema: {type: string}}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Forbidden:
+      description: The token, the origin or the Host may not do this, or the server was not started to allow it.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    NotFound:
+      description: Every source was asked, and none has it.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Stalled:
+      description: The body did not arrive in time.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    TooLarge:
+      description: The request is over a limit, which `detail` names.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    BadRange:
+      description: The range or the condition does not fit the file.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Unusable:
+      description: The file is not of a kind that this route takes, or is damaged.
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    Unavailable:
+      description: The server is full or shutting down, or a store could not be asked.
+      headers:
+        Retry-After: {required: true, description: Seconds to wait., schema: {type: integer}}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+    DebuginfodBytes:
+      description: The bytes, or the range that was asked for.
+      headers:
+        X-DEBUGINFOD-SIZE: {required: true, description: The size of the whole., schema: {type: integer}}
+        X-DEBUGINFOD-FILE: {description: The module's name., schema: {type: string}}
+      content:
+        application/octet-stream:
+          schema: {type: string, format: binary}
+    DebuginfodError:
+      description: 404 only if every source said no; 503 if one failed; 406 for a file over the size asked; else as on other routes.
+      content:
+        text/plain:
+          schema: {type: string}
+    SentryError:
+      description: The statuses are as on other routes.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [detail]
+            properties:
+              detail: {type: string}
+
+  schemas:
+    Problem:
+      type: object
+      description: RFC 9457.
+      additionalProperties: false
+      required: [title, status, detail]
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer}
+        detail: {type: string, minLength: 1, description: "The cause and the place, such as `stacks[0].frames[3].offset` or a line number."}
+
+    Number:
+      description: All 64 bits are exact. Digits in a string without `0x` are ambiguous, and are refused.
+      oneOf:
+        - {type: string, pattern: "^0[xX][0-9a-fA-F]+$"}
+        - {type: integer, minimum: 0}
+    Hex: {type: string, pattern: "^0x[0-9a-f]+$"}
+    Text: {type: string, minLength: 1}
+    Flag: {type: boolean, enum: [true], description: Absent when false.}
+    DebugID:
+      type: string
+      description: |
+        A Mach-O UUID, a GNU build id, a Breakpad id or a Sentry debug id, in any letter case, with or without dashes,
+        `<>` or `{}`. Replies spell a UUID in upper case with dashes, and a build id whole in lower case.
+      example: 4C4C44B5-5555-3144-A1D2-0F6E1B7C9A30
+    Arch: {type: string, example: arm64}
+    FileFormat: {type: string, enum: [macho, elf, breakpad]}
+    Kind:
+      type: string
+      description: "`executable` has the code; `debuginfo` is a dSYM's file or a separate debug file; `breakpad` is a .sym file."
+      enum: [executable, debuginfo, breakpad]
+    Features:
+      type: array
+      items: {type: string, enum: [symbols, lines, unwind]}
+    Sentences:
+      type: array
+      items: {$ref: "#/components/schemas/Text"}
+    Labels:
+      type: object
+      additionalProperties: {type: string}
+    ReturnAddresses:
+      type: string
+      description: |
+        Which frames point after a call, and so are looked up one byte earlier. `callers`, the default, is all but the
+        first and one that a signal interrupted. `none` takes every address as exact.
+      enum: [callers, all, none]
+    MatchByName:
+      type: boolean
+      description: |
+        Match a module that has no id by its name, if exactly one build has that name and fits `arch`.
+        The wrong build gives wrong names.
+
+    SymbolicateRequest:
+      type: object
+      additionalProperties: false
+      required: [stacks]
+      properties:
+        modules: {type: array, items: {$ref: "#/components/schemas/RequestModule"}}
+        stacks: {type: array, items: {$ref: "#/components/schemas/RequestStack"}}
+        return_addresses: {$ref: "#/components/schemas/ReturnAddresses"}
+        match_by_name: {$ref: "#/components/schemas/MatchByName"}
+    RequestModule:
+      type: object
+      description: Every field is optional, given a name or an id.
+      additionalProperties: false
+      properties:
+        name: {type: string}
+        debug_id: {$ref: "#/components/schemas/DebugID"}
+        arch: {$ref: "#/components/schemas/Arch"}
+        load_address: {$ref: "#/components/schemas/Number"}
+        size: {$ref: "#/components/schemas/Number"}
+        system: {type: boolean, description: It is the operating system's own.}
+    RequestStack:
+      type: object
+      additionalProperties: false
+      required: [frames]
+      properties:
+        name: {type: string}
+        return_addresses: {$ref: "#/components/schemas/ReturnAddresses"}
+        frames: {type: array, description: Innermost first., items: {$ref: "#/components/schemas/RequestFrame"}}
+    RequestFrame:
+      type: object
+      description: |
+        Has exactly one of `offset` (from the image's start), `vmaddr` (as linked), `address` (as the CPU saw it) and
+        `function_offset` (from the symbol that `function` names). An `address` needs no module when a listed one was loaded there.
+      additionalProperties: false
+      oneOf:
+        - required: [offset]
+        - required: [vmaddr]
+        - required: [address]
+        - required: [function_offset]
+      properties:
+        module: {type: string, description: The module's name.}
+        debug_id: {$ref: "#/components/schemas/DebugID"}
+        offset: {$ref: "#/components/schemas/Number"}
+        vmaddr: {$ref: "#/components/schemas/Number"}
+        address: {$ref: "#/components/schemas/Number"}
+        function_offset: {$ref: "#/components/schemas/Number"}
+        module_index: {type: integer, minimum: 0, description: "A place in `modules`, instead of `module` and `debug_id`."}
+        return_address: {type: boolean, description: Overrides `return_addresses`.}
+        function: {type: string, description: The sender's name for it. It is kept where we have none.}
+
+    Complete:
+      type: boolean
+      description: False when a module is `unavailable`, so that asking again may give more.
+    SymbolicateReply:
+      type: object
+      additionalProperties: false
+      required: [complete, stacks, modules]
+      properties:
+        complete: {$ref: "#/components/schemas/Complete"}
+        stacks: {type: array, items: {$ref: "#/components/schemas/Stack"}}
+        modules:
+          type: array
+          description: Those given, then those that only frames named, in order of first use.
+          items: {$ref: "#/components/schemas/ModuleAnswer"}
+    Stack:
+      type: object
+      additionalProperties: false
+      required: [frames]
+      properties:
+        name: {$ref: "#/components/schemas/Text"}
+        crashed: {$ref: "#/components/schemas/Flag"}
+        tree:
+          type: boolean
+          enum: [true]
+          description: The frames are the nodes of a sampled tree, in document order.
+        end:
+          type: string
+          description: Why unwinding stopped, if the server unwound the stack.
+          enum: [complete, stack_exhausted, no_rule, no_progress, bad_address, frame_limit]
+        frames: {type: array, items: {$ref: "#/components/schemas/Frame"}}
+    Frame:
+      type: object
+      additionalProperties: false
+      required: [status]
+      properties:
+        status:
+          type: string
+          description: |
+            - `resolved`: a function, and a line for it or for one of its `inlines`
+            - `function_only`: a function, but no line
+            - `no_symbol`: the file is here, and no function covers the address
+            - `module_unresolved`: the module is `missing`, `ambiguous` or `malformed`
+            - `unavailable`: worth retrying
+            - `no_module`: the address is in no listed module
+          enum: [resolved, function_only, no_symbol, module_unresolved, unavailable, no_module]
+        reason: {type: string, minLength: 1, description: Present where the status alone does not explain.}
+        module: {$ref: "#/components/schemas/Text"}
+        module_index: {type: integer, minimum: 0, description: The module's place in `modules`.}
+        address: {$ref: "#/components/schemas/Hex"}
+        offset: {$ref: "#/components/schemas/Hex"}
+        vmaddr: {$ref: "#/components/schemas/Hex"}
+        function: {type: string, minLength: 1, description: "The real, outermost function, demangled."}
+        symbol: {type: string, minLength: 1, description: "Its linkage name, without Mach-O's underscore. Group crashes by this."}
+        function_offset: {$ref: "#/components/schemas/Hex"}
+        file: {type: string, minLength: 1, description: "With `line` and `column`, a place inside `function`: with inlining, the call site."}
+        line: {type: integer, minimum: 1}
+        column: {type: integer, minimum: 1}
+        inlines: {type: array, minItems: 1, description: Innermost first., items: {$ref: "#/components/schemas/Inline"}}
+        folded: {type: boolean, enum: [true], description: Several functions share this code.}
+        generated: {type: boolean, enum: [true], description: "The compiler made this code: a stub, a thunk or an outlined function."}
+        from_report: {type: boolean, enum: [true], description: "`function` is the sender's name, not ours."}
+        trust:
+          type: string
+          description: How the unwinder found the frame.
+          enum: [context, compact_unwind, cfi, instructions, frame_pointer, scan]
+        depth: {type: integer, minimum: 0, description: In a sampled tree.}
+        samples: {type: integer, minimum: 0, description: In a sampled tree.}
+    Inline:
+      type: object
+      description: An inlined function, and the place inside it.
+      additionalProperties: false
+      properties:
+        function: {$ref: "#/components/schemas/Text"}
+        symbol: {$ref: "#/components/schemas/Text"}
+        file: {$ref: "#/components/schemas/Text"}
+        line: {type: integer, minimum: 1}
+        column: {type: integer, minimum: 1}
+    ModuleAnswer:
+      type: object
+      additionalProperties: false
+      required: [status]
+      properties:
+        name: {$ref: "#/components/schemas/Text"}
+        debug_id: {$ref: "#/components/schemas/DebugID"}
+        status:
+          type: string
+          description: |
+            - `unused`: no frame needed it, so nothing was fetched
+            - `missing`: every source said no
+            - `ambiguous`: it has no id, and `candidates` lists the builds of its name
+            - `malformed`: its files are damaged
+            - `unavailable`: a source failed, or indexing outlasted the request and goes on
+          enum: [found, unused, missing, ambiguous, malformed, unavailable]
+        reason: {type: string, minLength: 1, description: "What to do, unless it is `found` or `unused`."}
+        arch: {$ref: "#/components/schemas/Arch"}
+        file_format: {$ref: "#/components/schemas/FileFormat"}
+        has: {$ref: "#/components/schemas/Features"}
+        text_vmaddr: {$ref: "#/components/schemas/Hex"}
+        load_address: {$ref: "#/components/schemas/Hex"}
+        slide: {type: string, pattern: "^-?0x[0-9a-f]+$", description: "`load_address` less `text_vmaddr`."}
+        size: {$ref: "#/components/schemas/Hex"}
+        system: {$ref: "#/components/schemas/Flag"}
+        matched_by: {type: string, enum: [name]}
+        searched: {type: array, description: The sources that lack it., items: {type: string}}
+        candidates: {type: array, items: {$ref: "#/components/schemas/Module"}}
+        warnings: {$ref: "#/components/schemas/Sentences"}
+
+    ReportReply:
+      type: object
+      additionalProperties: false
+      required: [complete, report_format, reports]
+      properties:
+        complete: {$ref: "#/components/schemas/Complete"}
+        report_format:
+          type: string
+          enum: [apple-crash, apple-ips, metrickit, apple-sample, apple-spindump, kscrash, trace, minidump]
+        warnings: {$ref: "#/components/schemas/Sentences"}
+        reports: {type: array, items: {$ref: "#/components/schemas/Report"}}
+    Report:
+      type: object
+      additionalProperties: false
+      required: [kind, stacks, modules]
+      properties:
+        kind: {type: string, enum: [crash, hang, cpu, disk, launch, sample, trace]}
+        process: {$ref: "#/components/schemas/Text"}
+        app_version: {$ref: "#/components/schemas/Text"}
+        build: {$ref: "#/components/schemas/Text"}
+        os_version: {$ref: "#/components/schemas/Text"}
+        exception:
+          type: object
+          additionalProperties: false
+          properties:
+            type: {$ref: "#/components/schemas/Text"}
+            signal: {$ref: "#/components/schemas/Text"}
+            reason: {$ref: "#/components/schemas/Text"}
+        stacks: {type: array, items: {$ref: "#/components/schemas/Stack"}}
+        modules: {type: array, description: Every image of the report., items: {$ref: "#/components/schemas/ModuleAnswer"}}
+
+    Module:
+      type: object
+      description: "One build of a binary: the sum of its files."
+      additionalProperties: false
+      required: [debug_id]
+      properties:
+        name: {$ref: "#/components/schemas/Text"}
+        debug_id: {$ref: "#/components/schemas/DebugID"}
+        breakpad_id: {$ref: "#/components/schemas/Text"}
+        arch: {$ref: "#/components/schemas/Arch"}
+        file_format: {$ref: "#/components/schemas/FileFormat"}
+        has: {$ref: "#/components/schemas/Features"}
+        text_vmaddr: {$ref: "#/components/schemas/Hex"}
+        bytes: {type: integer, format: int64}
+        uploaded_at: {type: string, format: date-time}
+        labels: {$ref: "#/components/schemas/Labels"}
+        app_version: {$ref: "#/components/schemas/Text"}
+        build: {$ref: "#/components/schemas/Text"}
+        files: {type: array, description: When it is asked for singly., items: {$ref: "#/components/schemas/File"}}
+        coverage: {$ref: "#/components/schemas/Coverage"}
+        warnings: {$ref: "#/components/schemas/Sentences"}
+    File:
+      type: object
+      additionalProperties: false
+      required: [kind]
+      properties:
+        name: {$ref: "#/components/schemas/Text"}
+        debug_id: {$ref: "#/components/schemas/DebugID"}
+        breakpad_id: {$ref: "#/components/schemas/Text"}
+        arch: {$ref: "#/components/schemas/Arch"}
+        file_format: {$ref: "#/components/schemas/FileFormat"}
+        has: {$ref: "#/components/schemas/Features"}
+        text_vmaddr: {$ref: "#/components/schemas/Hex"}
+        kind: {$ref: "#/components/schemas/Kind"}
+        bytes: {type: integer, format: int64}
+        sha256: {type: string, pattern: "^[0-9a-f]{64}$"}
+        result:
+          type: string
+          description: In a receipt. `kept_better` means that the store has a richer file of this id and kind.
+          enum: [stored, unchanged, kept_better]
+        warnings: {$ref: "#/components/schemas/Sentences"}
+    Coverage:
+      type: object
+      description: How many bytes of the `__text` or `.text` section have each kind of information.
+      additionalProperties: false
+      properties:
+        text_bytes: {type: integer, format: int64}
+        symbol_bytes: {type: integer, format: int64}
+        line_bytes: {type: integer, format: int64}
+        unwind_bytes: {type: integer, format: int64, description: The sum of the next two.}
+        compact_unwind_bytes: {type: integer, format: int64}
+        cfi_bytes: {type: integer, format: int64}
+        uncovered:
+          type: array
+          description: The largest functions that have no unwind rule.
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              function: {$ref: "#/components/schemas/Text"}
+              offset: {$ref: "#/components/schemas/Hex"}
+              bytes: {type: integer, format: int64}
+    Receipt:
+      type: object
+      additionalProperties: false
+      required: [files, skipped]
+      properties:
+        files: {type: array, items: {$ref: "#/components/schemas/File"}}
+        skipped:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [path, reason]
+            properties:
+              path: {type: string}
+              reason: {$ref: "#/components/schemas/Text"}
+    ModuleList:
+      type: object
+      additionalProperties: false
+      required: [modules]
+      properties:
+        modules: {type: array, items: {$ref: "#/components/schemas/Module"}}
+        next_cursor: {type: string, minLength: 1, description: Absent on the last page.}
+    MissingList:
+      type: object
+      additionalProperties: false
+      required: [modules]
+      properties:
+        modules:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [debug_id, requests, last_seen]
+            properties:
+              name: {$ref: "#/components/schemas/Text"}
+              debug_id: {$ref: "#/components/schemas/DebugID"}
+              arch: {$ref: "#/components/schemas/Arch"}
+              system: {$ref: "#/components/schemas/Flag"}
+              requests: {type: integer, minimum: 1}
+              last_seen: {type: string, format: date-time}
+
+    SHA1: {type: string, pattern: "^[0-9a-f]{40}$"}
+    SentryChunkOptions:
+      type: object
+      additionalProperties: false
+      required: [url, chunkSize, chunksPerRequest, maxRequestSize, concurrency, hashAlgorithm]
+      properties:
+        url: {type: string, description: "Where chunks go, under /api/0."}
+        chunkSize: {type: integer}
+        chunksPerRequest: {type: integer}
+        maxRequestSize: {type: integer}
+        maxFileSize: {type: integer, format: int64}
+        maxWait: {type: integer}
+        concurrency: {type: integer}
+        hashAlgorithm: {type: string, enum: [sha1]}
+        compression: {type: array, items: {type: string}}
+        accept: {type: array, items: {type: string}}
+    SentryFileState:
+      type: object
+      additionalProperties: false
+      required: [state, missingChunks]
+      properties:
+        state: {type: string, enum: [ok, not_found, error]}
+        missingChunks: {type: array, items: {$ref: "#/components/schemas/SHA1"}}
+        detail: {type: string}
+        dif:
+          type: object
+          additionalProperties: false
+          required: [objectName, cpuName, sha1]
+          properties:
+            debugId: {type: string}
+            objectName: {type: string}
+            cpuName: {type: string}
+            sha1: {$ref: "#/components/schemas/SHA1"}
+            data:
+              type: object
+              properties:
+                type: {type: string, enum: [exe, dbg, src]}
+                features: {type: array, items: {type: string}}
