@@ -1,31 +1,105 @@
 package demangle
 
 import (
+	"regexp"
 	"strings"
 
 	itanium "github.com/ianlancetaylor/demangle"
 )
 
-const (
-	// maxSymbol bounds the library's recursion, which has no limit of its own.
-	maxSymbol = 1 << 16
-	// maxNameBits is the size, as a power of two, at which a readable name is given up.
-	maxNameBits = 16
-)
+// maxDepth bounds a C++ name's nesting, since printing takes time by its square.
+const maxDepth = 1 << 11
+
+const blockPrefix = "___Z"
 
 // isCXX reports whether symbol has the prefix of a C++ name or of a block inside a C++ function.
 func isCXX(symbol string) bool {
-	return strings.HasPrefix(symbol, "_Z") || strings.HasPrefix(symbol, "___Z")
+	return strings.HasPrefix(symbol, "_Z") || strings.HasPrefix(symbol, blockPrefix)
 }
 
+// readCXX spells names as LLVM does, and mends the places where the library does not.
 func readCXX(symbol string) (string, bool) {
-	return readWithLibrary(symbol, itanium.LLVMStyle, itanium.NoRust)
-}
-
-func readWithLibrary(symbol string, options ...itanium.Option) (string, bool) {
-	if len(symbol) > maxSymbol {
+	tree, err := itanium.ToAST(symbol, itanium.LLVMStyle)
+	if err != nil || len(symbol) > maxDepth && height(tree, map[itanium.AST]int{}) > maxDepth {
 		return "", false
 	}
-	name, err := itanium.ToString(symbol, append(options, itanium.MaxLength(maxNameBits))...)
-	return name, err == nil && name != "" && len(name) < 1<<maxNameBits
+	tree, suffix := cutClones(tree)
+	if at := strings.Index(symbol, ".cold"); at >= 0 && strings.HasPrefix(symbol, blockPrefix) {
+		suffix = symbol[at:]
+	}
+	mendTaggedConstructor(tree)
+	name := itanium.ASTToString(tree, itanium.LLVMStyle, itanium.MaxLength(maxNameBits))
+	if !isWhole(name) {
+		return "", false
+	}
+	if strings.Contains(name, "< <") {
+		name = lessThanTemplates.Replace(name)
+	}
+	if strings.Contains(symbol, "objcproto") {
+		name = protocolQualifier.ReplaceAllString(name, "<$1>")
+		name = qualifiedID.ReplaceAllString(name, "id$1")
+	}
+	return withSuffix(name, suffix), true
+}
+
+var (
+	lessThanTemplates = strings.NewReplacer("operator< <", "operator<<", "operator<< <", "operator<<<")
+	// Objective-C++ mangles NSObject<P> as a type with a vendor's qualifier.
+	protocolQualifier = regexp.MustCompile(` objcproto\d+(\w+)`)
+	qualifiedID       = regexp.MustCompile(`\bobjc_object(<\w+>)\*`)
+)
+
+// cutClones splits a function from the suffixes that mark the compiler's copies of it, such as ".isra.0.cold".
+func cutClones(tree itanium.AST) (function itanium.AST, suffix string) {
+	for {
+		clone, ok := tree.(*itanium.Clone)
+		if !ok {
+			return tree, suffix
+		}
+		tree, suffix = clone.Base, clone.Suffix+suffix
+	}
+}
+
+// mendTaggedConstructor gives back the first parameter of a constructor template
+// with an ABI tag, as libc++ has many, which the library takes for a result.
+func mendTaggedConstructor(tree itanium.AST) {
+	typed, ok := tree.(*itanium.Typed)
+	if !ok {
+		return
+	}
+	function, ok := typed.Type.(*itanium.FunctionType)
+	if ok && function.Return != nil && isConstructor(typed.Name) {
+		function.Return, function.Args = nil, append([]itanium.AST{function.Return}, function.Args...)
+	}
+}
+
+func isConstructor(name itanium.AST) bool {
+	switch name := name.(type) {
+	case *itanium.Template:
+		return isConstructor(name.Name)
+	case *itanium.Qualified:
+		return isConstructor(name.Name)
+	case *itanium.TaggedName:
+		return isConstructor(name.Name)
+	case *itanium.Constructor:
+		return true
+	}
+	return false
+}
+
+// height returns how deeply tree nests. Subtrees are shared, so known holds those already measured.
+func height(tree itanium.AST, known map[itanium.AST]int) int {
+	if h, ok := known[tree]; ok {
+		return h
+	}
+	known[tree] = 0
+	below := 0
+	tree.Traverse(func(part itanium.AST) bool {
+		if part != tree {
+			below = max(below, height(part, known))
+		}
+		return part == tree
+	})
+	known[tree] = below + 1
+	return below + 1
 }

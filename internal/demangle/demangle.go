@@ -10,6 +10,13 @@ import (
 	"symbolserver/internal/demangle/swift"
 )
 
+const (
+	// maxSymbol is the length of the longest symbol that is read.
+	maxSymbol = 1 << 16
+	// maxNameBits is the size, as a power of two, at which a readable name is given up.
+	maxNameBits = 16
+)
+
 // Name returns the readable form of symbol, or symbol itself if it is not mangled
 // or cannot be read in full. Mach-O's extra leading underscore may be there or not.
 func Name(symbol string) string {
@@ -27,6 +34,8 @@ func read(symbol string) (name string, ok bool) {
 	}()
 	symbol = withoutMachOUnderscore(symbol)
 	switch {
+	case len(symbol) > maxSymbol:
+		return "", false
 	case swift.HasPrefix(symbol):
 		return swift.Demangle(symbol)
 	case isRust(symbol):
@@ -56,4 +65,14 @@ func withoutLinkerNumbers(symbol string) string {
 		}
 	}
 	return symbol
+}
+
+// isWhole reports whether the library printed name without cutting it short.
+func isWhole(name string) bool { return name != "" && len(name) < 1<<maxNameBits }
+
+func withSuffix(name, suffix string) string {
+	if suffix == "" {
+		return name
+	}
+	return name + " (" + suffix + ")"
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"io"
+	"strings"
 )
 
 // Filter copies r to w with each mangled name made readable, as c++filt does.
@@ -22,15 +23,30 @@ func Filter(w io.Writer, r io.Reader) error {
 			word = append(word, c)
 			continue
 		}
-		out.WriteString(Name(string(word)))
+		_, _ = out.WriteString(readWord(string(word))) // Flush reports a failed write
 		word = word[:0]
 		if errors.Is(err, io.EOF) {
 			return out.Flush()
 		} else if err != nil {
 			return errors.Join(err, out.Flush())
 		}
-		out.WriteByte(c)
+		if c == '@' {
+			word = append(word, c)
+		} else {
+			_ = out.WriteByte(c)
+		}
 	}
+}
+
+// readWord demangles a word that may end a sentence, and may start with "@":
+// the names of Swift's macro buffers do, and others follow one in LLVM's IR.
+func readWord(word string) string {
+	symbol := strings.TrimRight(word, ".")
+	name := Name(symbol)
+	if rest, ok := strings.CutPrefix(symbol, "@"); ok && name == symbol {
+		name = "@" + Name(rest)
+	}
+	return name + word[len(symbol):]
 }
 
 func inSymbol(c byte) bool {

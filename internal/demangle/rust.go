@@ -1,6 +1,10 @@
 package demangle
 
-import "strings"
+import (
+	"strings"
+
+	itanium "github.com/ianlancetaylor/demangle"
+)
 
 func isRust(symbol string) bool {
 	return strings.HasPrefix(symbol, "_R") || legacyRustEnd(symbol) > 0
@@ -28,9 +32,6 @@ func readRust(symbol string) (string, bool) {
 			end = len(symbol)
 		}
 	}
-	name, ok := readWithLibrary(symbol[:end])
-	if suffix := symbol[end:]; suffix != "" {
-		name += " (" + suffix + ")"
-	}
-	return name, ok
+	name, err := itanium.ToString(symbol[:end], itanium.MaxLength(maxNameBits))
+	return withSuffix(name, symbol[end:]), err == nil && isWhole(name)
 }

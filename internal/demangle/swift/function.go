@@ -7,18 +7,18 @@ const (
 )
 
 var functionRules = map[string]rule{
-	"K":   {},              // throws
-	"YK":  {operands: "t"}, // throws a given type
-	"Ya":  {},              // async
-	"YT":  {},              // a sending result
-	"Yb":  {text: "@Sendable "},
-	"Yc":  {operands: "t", text: "@%0 "},
-	"YA":  {text: "@isolated(any) "},
-	"YC":  {text: "nonisolated(nonsending) "},
-	"Yjd": {text: "@differentiable "},
-	"Yjf": {text: "@differentiable(_forward) "},
-	"Yjl": {text: "@differentiable(_linear) "},
-	"Yjr": {text: "@differentiable(reverse) "},
+	"Ya":  {kind: kindAsync},
+	"Yb":  {kind: kindSendable, text: "@Sendable "},
+	"K":   {kind: kindThrows},
+	"YK":  {kind: kindThrows, operands: "t"},
+	"Yjd": {kind: kindDifferentiable, text: "@differentiable "},
+	"Yjf": {kind: kindDifferentiable, text: "@differentiable(_forward) "},
+	"Yjl": {kind: kindDifferentiable, text: "@differentiable(_linear) "},
+	"Yjr": {kind: kindDifferentiable, text: "@differentiable(reverse) "},
+	"Yc":  {kind: kindIsolation, operands: "t", text: "@%0 "},
+	"YA":  {kind: kindIsolation, text: "@isolated(any) "},
+	"YC":  {kind: kindIsolation, text: "nonisolated(nonsending) "},
+	"YT":  {kind: kindSendingResult},
 
 	"XE":  convention(""), // does not escape
 	"XU":  convention(""), // uncurried
@@ -45,8 +45,10 @@ func (p *parser) clangConvention(name string) string {
 // functionType pops a result, parameters and attributes.
 func (p *parser) functionType(convention string) *node {
 	var attributes *node
-	for _, attribute := range p.popRun(kindAttribute) {
-		attributes = p.phrase(kindPart, "%0%1", attribute, attributes) // shown last first
+	for k := kindSendingResult; k >= kindAsync; k >>= 1 {
+		if attribute := p.popIf(k); attribute != nil {
+			attributes = p.phrase(kindPart, "%0%1", attributes, attribute)
+		}
 	}
 	parameters := p.pop(anyType | kindEmptyList)
 	p.pop(anyType | kindEmptyList)

@@ -41,7 +41,7 @@ var metadataRules = map[string]rule{
 	"TL":  {operands: "p", text: "protocol requirements base descriptor for %0"},
 	"Tl":  {operands: "a", text: "associated type descriptor for %0"},
 	"Tb":  {operands: "tp", text: "base conformance descriptor for %0: %1"},
-	"Tn":  associatedConformance("associated conformance descriptor for %0.%1: %2"),
+	"Tn":  associatedConformance(0, "associated conformance descriptor for %0.%1: %2"),
 
 	"MQ": {operands: "g", text: "opaque type descriptor for %0"},
 	"Mg": {operands: "g", text: "opaque type descriptor accessor for %0", flags: generated},
@@ -77,8 +77,8 @@ func (p *parser) debuggerType() *node {
 }
 
 // associatedConformance is the rule for a protocol's demand that one of its associated types, or Self, conform to another.
-func associatedConformance(text string) rule {
-	return rule{parse: func(p *parser) *node {
+func associatedConformance(f flags, text string) rule {
+	return rule{flags: f, parse: func(p *parser) *node {
 		protocol := p.popProtocol()
 		subject := p.popIf(kindOtherType)
 		if subject == nil {

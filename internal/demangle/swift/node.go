@@ -24,8 +24,13 @@ const (
 	kindEmptyList
 	kindSeparator
 	kindVariadic
-	kindLabelled  // an element of a tuple that has a label
-	kindAttribute // of a function type
+	kindLabelled // an element of a tuple that has a label
+	kindAsync    // this and the next five are the attributes of a function type, in their order
+	kindSendable
+	kindThrows
+	kindDifferentiable
+	kindIsolation
+	kindSendingResult
 	kindSignature
 	kindRequirement
 	kindParameterMarker

@@ -22,7 +22,7 @@ var rules = mergeRules(map[kind][]map[string]rule{
 	kindGlobal:      {metadataRules, witnessRules, valueWitnessRules(), thunkRules, specializationRules, derivativeRules},
 	kindEntity:      {entityRules, macroRules},
 	kindOtherType:   {typeRules, builtinRules(), dependentTypeRules},
-	kindAttribute:   {functionRules},
+	kindFunction:    {functionRules},
 	kindConformance: {conformanceRules},
 })
 
@@ -76,7 +76,7 @@ func (p *parser) popOperand(letter byte) *node {
 	case '+':
 		return p.numeral(p.index() + 1)
 	case 'g': // a global, or anything else that one can be about
-		return p.pop(anySymbol | anyType | kindOpaqueResult)
+		return p.pop(anySymbol | anyType | kindOpaqueResult | kindIdentifier)
 	case 'e':
 		return p.pop(kindEntity | anyNominal)
 	case 'x':

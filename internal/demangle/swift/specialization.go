@@ -14,7 +14,7 @@ var specializationRules = map[string]rule{
 }
 
 func (p *parser) popSpecialized() *node {
-	function := p.pop(kindEntity | kindGlobal)
+	function := p.pop(kindEntity | kindGlobal | kindIdentifier) // an identifier is a function with a C name
 	return p.make(kindGlobal, asSpecialized, "", function).with(function.flags & generated)
 }
 

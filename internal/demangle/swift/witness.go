@@ -19,7 +19,7 @@ var witnessRules = map[string]rule{
 	"Wt": helper("ci", "associated type metadata accessor for %1 in %0"),
 	"WT": helper("cAp", "associated type witness table accessor for %1 : %2 in %0"),
 	"TM": helper("a", "default associated type metadata accessor for %0"),
-	"TN": associatedConformance("default associated conformance accessor for %0.%1: %2"),
+	"TN": associatedConformance(generated, "default associated conformance accessor for %0.%1: %2"),
 
 	// A capital means that the value witness is not used, which is not shown.
 	"WOy": helper("ts", "outlined copy of %0%1"),
