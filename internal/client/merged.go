@@ -1,0 +1,133 @@
+package client
+
+import (
+	"cmp"
+	"slices"
+
+	"symbolserver/internal/object"
+	"symbolserver/internal/stack"
+)
+
+// merged is stack.Answers made of the local ones and a server's replies.
+type merged struct {
+	request   *stack.Request
+	local     stack.Answers
+	questions []question // in the request's order
+
+	remote     []stack.ModuleAnswer // with no status where the server was not asked
+	modules    []stack.ModuleAnswer
+	fromServer []bool
+	overruled  []bool // the local status no longer stands
+}
+
+// newMerged lists the frames that the server may know more about.
+func newMerged(request *stack.Request, local stack.Answers) *merged {
+	modules := local.Modules()
+	m := &merged{
+		request: request, local: local, modules: slices.Clone(modules), remote: make([]stack.ModuleAnswer, len(modules)),
+		fromServer: make([]bool, len(modules)), overruled: make([]bool, len(modules)),
+	}
+	if !slices.ContainsFunc(modules, worthAsking) {
+		return m
+	}
+	var answer stack.FrameAnswer
+	for s := range request.Stacks {
+		afterSignal := false
+		for f := range request.Stacks[s].Frames {
+			local.Frame(s, f, &answer)
+			if answer.Module != stack.NoModule && worthAsking(modules[answer.Module]) {
+				m.questions = append(m.questions, question{position: position{s, f}, module: answer.Module, afterSignal: afterSignal})
+			}
+			afterSignal = isTrampoline(&answer)
+		}
+	}
+	return m
+}
+
+func worthAsking(module stack.ModuleAnswer) bool {
+	return module.Status != stack.ModuleUnused && module.BadID == "" && module.Has&object.HasLines == 0
+}
+
+// toAsk returns a module as the server is told of it: with its id, if a local file gave it one.
+func (m *merged) toAsk(i int) stack.Module {
+	module := m.request.Modules[i]
+	module.ID = cmp.Or(module.ID, m.modules[i].ID)
+	return module
+}
+
+// record notes a batch's reply, or its failure.
+func (m *merged) record(b *batch, reply stack.Answers, failure error) {
+	for i := range b.questions {
+		b.questions[i].reply = reply
+	}
+	for i, module := range b.modules {
+		switch {
+		case failure != nil:
+			m.remote[module] = stack.ModuleAnswer{Status: stack.ModuleUnavailable, Reason: failure.Error()}
+		case m.remote[module].Status != stack.ModuleUnavailable:
+			m.remote[module] = reply.Modules()[i]
+		}
+	}
+}
+
+// decide settles, for each module, which side answers.
+func (m *merged) decide(server string) {
+	for i, remote := range m.remote {
+		module := &m.modules[i]
+		switch remote.Status {
+		case stack.ModuleUnavailable:
+			// Its frames keep what is known here.
+			module.Status, module.Reason, module.Searched, module.Candidates = remote.Status, remote.Reason, nil, nil
+			m.overruled[i] = true
+		case stack.ModuleFound, stack.ModuleUnused:
+			m.fromServer[i] = module.Status != stack.ModuleFound || remote.Has&object.HasLines != 0
+		case stack.ModuleMalformed, stack.ModuleAmbiguous:
+			m.fromServer[i] = module.Status == stack.ModuleMissing
+		case stack.ModuleMissing:
+			if module.Status == stack.ModuleMissing {
+				module.Searched = append(slices.Clip(module.Searched), server)
+				module.Candidates = slices.Concat(module.Candidates, remote.Candidates)
+			}
+		}
+		if m.fromServer[i] {
+			remote.MatchedByName = remote.MatchedByName || module.MatchedByName
+			*module, m.overruled[i] = remote, true
+		}
+	}
+}
+
+func (m *merged) Modules() []stack.ModuleAnswer {
+	for i, module := range m.local.Modules() {
+		if module.Status == stack.ModuleUnavailable && !m.overruled[i] {
+			m.modules[i] = module // its index may have proved damaged since
+		}
+	}
+	return m.modules
+}
+
+func (m *merged) Frame(s, f int, answer *stack.FrameAnswer) {
+	at, asked := slices.BinarySearchFunc(m.questions, position{s, f}, func(q question, p position) int {
+		return cmp.Or(q.stack-p.stack, q.frame-p.frame)
+	})
+	if !asked {
+		m.local.Frame(s, f, answer)
+		return
+	}
+	q := &m.questions[at]
+	if m.fromServer[q.module] {
+		q.reply.Frame(q.inReply.stack, q.inReply.frame, answer)
+		if answer.Module != stack.NoModule {
+			answer.Module = q.module
+		}
+		// A local executable names stubs that the server's dSYM does not.
+		if answer.Symbol != "" || m.local.Modules()[q.module].Status != stack.ModuleFound {
+			return
+		}
+	}
+	m.local.Frame(s, f, answer)
+	if answer.Status == stack.ModuleUnresolved && m.modules[q.module].Status == stack.ModuleUnavailable {
+		answer.Status = stack.Unavailable
+	}
+}
+
+func (m *merged) Close() { m.local.Close() }

@@ -1,0 +1,33 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+
+	"symbolserver/internal/stack"
+	"symbolserver/internal/wire"
+)
+
+var errMisfit = errors.New("it does not answer the frames that were sent")
+
+// Symbolicate sends a request as it is, in one call. Fallback is for requests of any size.
+func (c *Client) Symbolicate(ctx context.Context, request *stack.Request) (stack.Answers, error) {
+	var body bytes.Buffer
+	if err := wire.WriteRequest(&body, request); err != nil {
+		return nil, err
+	}
+	var reply *wire.Reply
+	err := c.call(ctx, http.MethodPost, "v1/symbolicate", nil, body.Bytes(), func(r io.Reader) (err error) {
+		if reply, err = wire.ReadReply(r); err == nil && !reply.Fits(request) {
+			err = errMisfit
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return reply, nil
+}
