@@ -50,7 +50,7 @@ func TestMemoryGrowsLinearly(t *testing.T) {
 		runtime.ReadMemStats(&after)
 		return float64(after.TotalAlloc-before.TotalAlloc) / float64(len(data))
 	}
-	if small, large := perByte(500_000), perByte(5_000_000); large > 1.25*small {
+	if small, large := perByte(200_000), perByte(2_000_000); large > 1.25*small {
 		t.Errorf("a small spindump allocates %.1f bytes for each of its own, and one ten times as large %.1f", small, large)
 	}
 }

@@ -129,6 +129,9 @@ func (e *editor) write(text string) {
 
 // oneLine keeps a name from a file on its line, and out of a terminal's controls.
 func oneLine(text string) string {
+	if isPrintableASCII(text) {
+		return text
+	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
 			return ' '

@@ -18,10 +18,13 @@ const (
 	// up to this size, and while more comes within this time.
 	maxHeldTrace  = 4 << 20
 	tracePatience = 100 * time.Millisecond
-	lingerLines   = 4
-	// A report inside a log is held likewise, since its images come last.
+	// A report inside a log is held too, since its images come last: up to this
+	// size, and for this long in all, since a busy log is never quiet.
 	maxHeldReport  = 64 << 20
-	reportPatience = 2 * time.Second
+	reportPatience = 5 * time.Second
+	// Apple's frames, or the start of a JSON document, prove to be part of a report within this many lines.
+	lingerAfterFrames = 4
+	lingerInJSON      = 200
 )
 
 // binaryMagics start the formats that are not text.
@@ -123,7 +126,7 @@ type logFilter struct {
 	scanned  int  // how much of what is held has been looked at: whole lines
 	free     int  // how much of it can go now
 	inReport bool // a report starts after that
-	linger   int  // how many more lines to hold, in case a list of images follows Apple's frames
+	linger   int  // how many more lines to hold, in case they are part of a report
 }
 
 func (f *logFilter) run(reads <-chan readResult) error {
@@ -137,10 +140,13 @@ func (f *logFilter) run(reads <-chan readResult) error {
 		case <-quiet.C:
 			err = f.giveUpWaiting()
 		case read := <-reads:
-			if err = f.take(read.data); read.err != nil {
+			wasInReport := f.inReport
+			switch err = f.take(read.data); {
+			case read.err != nil:
 				return f.finish(err, read.err)
-			}
-			if quiet.Reset(tracePatience); f.inReport {
+			case !f.inReport:
+				quiet.Reset(tracePatience)
+			case !wasInReport:
 				quiet.Reset(reportPatience)
 			}
 		}
@@ -203,8 +209,12 @@ func (f *logFilter) scan(end int) {
 		}
 		switch _, d := recognise(l.text, false); {
 		case d == appleDialect:
-			f.linger = lingerLines
+			f.linger = lingerAfterFrames
 		case d != nil:
+		case l.text == "{" || l.text == "[":
+			f.linger = lingerInJSON
+		case l.raw == "}" || l.raw == "]":
+			f.linger, f.free = 0, l.end
 		case f.linger > 0:
 			f.linger--
 		default:

@@ -66,12 +66,10 @@ func (p *parser) lineNumber(at int) int {
 // textAt returns a string under a JSON object, with plain spaces.
 func textAt(object jsonspan.Value, keys ...string) string {
 	text := object.Get(keys...).Text()
-	for i := range len(text) {
-		if text[i] >= 0x80 {
-			return tidy(text)
-		}
+	if isPrintableASCII(text) {
+		return text
 	}
-	return text
+	return tidy(text)
 }
 
 // numberAt returns a number under a JSON object, or 0.

@@ -20,6 +20,7 @@ type line struct {
 	text       string // with plain spaces, and without quoting, indent or trailing blanks
 	margin     string // the quoting and indent
 	raw        string // as it came, without its line break
+	plain      bool   // it is all ASCII
 	start, end int    // in the document; the end is after the line break
 }
 
@@ -31,7 +32,7 @@ func lines(text string, start, end int) iter.Seq[line] {
 			for ; stop < end && text[stop] != '\n' && text[stop] != '\r'; stop++ {
 				plain = plain && text[stop] < utf8.RuneSelf
 			}
-			l := line{raw: text[at:stop], start: at, end: min(stop+1, end)}
+			l := line{raw: text[at:stop], plain: plain, start: at, end: min(stop+1, end)}
 			if strings.HasPrefix(text[stop:end], "\r\n") {
 				l.end++
 			}
@@ -67,6 +68,9 @@ func (l *line) cut() bool { return l.end == l.start+len(l.raw) }
 
 // rawIndex returns where text[i] is in raw.
 func (l *line) rawIndex(i int) int {
+	if l.plain {
+		return len(l.margin) + i
+	}
 	at := 0
 	for left := len(l.margin) + i; left > 0; {
 		r, size := tidyRune(l.raw[at:])
@@ -129,6 +133,15 @@ func parseNumber(text string) (uint64, bool) {
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+func isPrintableASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
 
 func isUUID(text string) bool {
 	return len(text) == 36 && strings.Count(text, "-") == 4 && strings.Trim(text, "-0123456789abcdefABCDEF") == ""

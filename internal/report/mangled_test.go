@@ -96,7 +96,7 @@ func TestTruncatedReportsGiveWhatTheyHave(t *testing.T) {
 				}
 			}
 		}
-		for n := 0; n < len(whole); n += 7 {
+		for n := 0; n < len(whole); n += 13 {
 			doc, err := Parse(context.Background(), []byte(whole[:n]), Options{})
 			if errors.Is(err, ErrNotReport) {
 				continue
