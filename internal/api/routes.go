@@ -24,7 +24,7 @@ func (s *Server) Routes() []route.Route {
 			Query: []string{"name", "label...", "app_version", "build"}},
 		{Method: get, Pattern: "/v1/modules", Handle: s.listModules, Lane: route.Stored,
 			Query: []string{"name", "limit", "cursor"}},
-		{Method: get, Pattern: "/v1/modules/{debug_id}", Handle: s.showModule, Lane: route.Stored},
+		{Method: get, Pattern: "/v1/modules/{debug_id}", Handle: s.showModule, Lane: route.Stored, Query: []string{"coverage"}},
 		{Method: http.MethodPatch, Pattern: "/v1/modules/{debug_id}", Handle: s.annotate, Access: route.Write, Lane: route.Stored,
 			Query: []string{"label...", "app_version", "build"}},
 		{Method: http.MethodDelete, Pattern: "/v1/modules/{debug_id}", Handle: s.deleteModule, Access: route.Admin, Lane: route.Stored},
