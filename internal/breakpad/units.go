@@ -72,7 +72,7 @@ func (f *File) Units(use func(*object.Unit)) (warnings []string) {
 	rd.closeFunction()
 	rd.flush(use)
 	if rd.skipped > 0 {
-		return []string{fmt.Sprintf("Skipped %d damaged or stray records, the first on line %d.", rd.skipped, rd.firstSkipped)}
+		return []string{fmt.Sprintf("skipped %d damaged or stray records, the first on line %d", rd.skipped, rd.firstSkipped)}
 	}
 	return nil
 }

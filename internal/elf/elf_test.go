@@ -344,14 +344,3 @@ func FuzzOpen(f *testing.F) {
 		}
 	})
 }
-
-func BenchmarkInflateDebugInfo(b *testing.B) {
-	f := open(b, testenv.Read(b, testenv.Real(b, testenv.PythonDebug)))
-	b.SetBytes(int64(f.Header().Section(".debug_info").Bytes))
-	b.ReportAllocs()
-	for b.Loop() {
-		if _, err := f.Section(".debug_info"); err != nil {
-			b.Fatal(err)
-		}
-	}
-}

@@ -21,7 +21,7 @@ func (f *File) identify() {
 	}
 	if id == "" && !f.header.CompanionOnly {
 		if id = textHash(f.plain(f.sectionIndex(".text"))); id != "" {
-			f.header.Warnf("The file has no build id, so its id is a hash of its first code, which other builds may share: link with --build-id.")
+			f.header.Warnf("the file has no build id, so its id is a hash of its first code, which other builds may share: link with --build-id")
 		}
 	}
 	if id != "" {

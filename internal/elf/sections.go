@@ -117,7 +117,7 @@ func (f *File) readSections(t table, namesIndex uint32) error {
 		names, _ = cursor.Slice(f.data, f.sections[namesIndex].offset, f.sections[namesIndex].size)
 	}
 	if len(names) == 0 {
-		f.header.Warnf("The sections have no names, so DWARF cannot be found.")
+		f.header.Warnf("the sections have no names, so DWARF cannot be found")
 	}
 	f.header.Sections = make([]object.Section, len(f.sections))
 	for i := range f.sections {

@@ -3,6 +3,10 @@
 // A section states its expanded size, so the output is allocated once. That
 // size is only a claim: it must be one that the compressed bytes could reach,
 // it must be within MaxBytes, and the stream must then match it exactly.
+//
+// Inflating zlib is most of the cost of indexing a Linux distribution's debug
+// file, and only one core can do a section. So DEFLATE has a decoder of our own,
+// which gains on streaming ones by having all its input and output in memory.
 package inflate
 
 import (
@@ -12,7 +16,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
 )
@@ -35,15 +38,16 @@ func Zlib(stream []byte, size uint64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := zlib.NewReader(bytes.NewReader(stream))
+	const methodDeflate, presetDictionary = 8, 0x20
+	if len(stream) < 2 || stream[0]&0xf != methodDeflate || stream[1]&presetDictionary != 0 || binary.BigEndian.Uint16(stream)%31 != 0 {
+		return nil, errors.New("it is not a zlib stream")
+	}
+	rest, err := deflate(out, stream[2:])
 	if err != nil {
 		return nil, err
 	}
-	if _, err := io.ReadFull(r, out); err != nil {
-		return nil, err
-	}
-	if n, err := r.Read(make([]byte, 1)); n > 0 || !errors.Is(err, io.EOF) {
-		return nil, errors.Join(errWrongSize, err)
+	if len(rest) < 4 || binary.BigEndian.Uint32(rest) != adler32(out) {
+		return nil, errors.New("it does not match its checksum")
 	}
 	return out, nil
 }

@@ -153,7 +153,7 @@ func (f *File) table(name string, c *cursor.Cursor, entrySize int) []byte {
 	offset, count := c.U32(), c.U32()
 	entries, ok := cursor.Slice(f.data, uint64(offset), uint64(count)*uint64(entrySize))
 	if !ok && count > 0 {
-		f.header.Warnf("Skipped the %s: it lies outside the file.", name)
+		f.header.Warnf("skipped the %s: it lies outside the file", name)
 	}
 	return entries
 }

@@ -114,7 +114,7 @@ func (f *File) readSection(c *cursor.Cursor, width int, segment object.Segment) 
 	// A dSYM lists the binary's sections, with their sizes, at offset 0.
 	if offset != 0 && segment.FileSize > 0 && !s.zeroFilled() {
 		if s.data, described.Stored = cursor.Slice(f.data, offset, linked.Size()); !described.Stored {
-			f.header.Warnf("Skipped section %q: it lies outside the file.", name)
+			f.header.Warnf("skipped section %q: it lies outside the file", name)
 		}
 		described.Bytes = uint64(len(s.data))
 	}

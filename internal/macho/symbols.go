@@ -91,7 +91,7 @@ func (f *File) namesCode() bool {
 			return true
 		}
 		if strings.HasPrefix(name, hiddenPrefix) && !warned {
-			f.header.Warnf("Names are hidden by a bitcode symbol map, which is not supported: restore them with dsymutil -symbol-map.")
+			f.header.Warnf("names are hidden by a bitcode symbol map, which is not supported: restore them with dsymutil -symbol-map")
 			warned = true
 		}
 	}

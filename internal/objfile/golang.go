@@ -52,7 +52,7 @@ func openGoTable(image object.Image, data []byte) *pclntab.Table {
 		return table
 	}
 	if !errors.Is(err, pclntab.ErrAbsent) && !h.HasDWARF() {
-		h.Warnf("Skipped Go's line table: %v.", err)
+		h.Warnf("skipped Go's line table: %v", err)
 	}
 	return nil
 }

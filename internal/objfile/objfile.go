@@ -78,7 +78,7 @@ func openFat(data []byte) ([]Slice, error) {
 	}
 	for _, s := range slices {
 		for _, failure := range failures {
-			s.Header().Warnf("Skipped part of the fat file: %v.", failure)
+			s.Header().Warnf("skipped part of the fat file: %v", failure)
 		}
 	}
 	return slices, nil

@@ -37,10 +37,10 @@ type reader struct {
 func (t *Table) Units(use func(*object.Unit)) (warnings []string) {
 	m, err := t.findModule()
 	if err != nil {
-		return []string{fmt.Sprintf("Skipped Go's line table: %v.", err)}
+		return []string{fmt.Sprintf("skipped Go's line table: %v", err)}
 	}
 	if m.data == nil {
-		warnings = append(warnings, "Go's inline trees were not found, so inlined code has no lines.")
+		warnings = append(warnings, "Go's inline trees were not found, so inlined code has no lines")
 	}
 	r := reader{Table: t, module: m, fileNumbers: object.Numbering[uint32]{}, callNumbers: object.Numbering[uint32]{}}
 	var damaged int
@@ -52,7 +52,7 @@ func (t *Table) Units(use func(*object.Unit)) (warnings []string) {
 			firstDamage = cmp.Or(firstDamage, err)
 		}
 		if budget -= len(r.files) + len(r.lines) + len(r.indexes) + len(r.calls); budget < 0 {
-			warnings = append(warnings, fmt.Sprintf("Skipped Go's line table from function %d on: it holds more lines than its size allows.", i+1))
+			warnings = append(warnings, fmt.Sprintf("skipped Go's line table from function %d on: it holds more lines than its size allows", i+1))
 		}
 		if len(r.unit.Functions) == unitFunctions {
 			r.flush(use)
@@ -60,7 +60,7 @@ func (t *Table) Units(use func(*object.Unit)) (warnings []string) {
 	}
 	r.flush(use)
 	if damaged > 0 {
-		warnings = append(warnings, fmt.Sprintf("Skipped all or part of %d damaged functions in Go's line table; the first: %v.", damaged, firstDamage))
+		warnings = append(warnings, fmt.Sprintf("skipped all or part of %d damaged functions in Go's line table; the first: %v", damaged, firstDamage))
 	}
 	return warnings
 }
