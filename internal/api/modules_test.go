@@ -1,0 +1,152 @@
+package api_test
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"symbolserver/internal/api/apitest"
+	"symbolserver/internal/wire"
+)
+
+func TestAModuleFromUploadToDelete(t *testing.T) {
+	s := apitest.Start(t)
+	dwarf := fixture(t, apitest.DemoDWARF)
+	s.Post(symbolicate, demoRequest).Want(http.StatusOK, `"status":"missing"`)
+	s.Get(demoModule).Want(http.StatusNotFound)
+
+	const upload = "/v1/modules?name=Demo&label=channel=beta&label=query=a%3Db&app_version=1.4&build=212"
+	s.Post(upload, dwarf).Want(http.StatusOK, `"result":"stored"`, `"kind":"debuginfo"`, demoID, fmt.Sprintf("%x", sha256.Sum256([]byte(dwarf))))
+	s.Post(symbolicate, demoRequest).Want(http.StatusOK, resolved)
+	s.Post(upload, gzipped(dwarf), "Content-Encoding: gzip", chunked).Want(http.StatusOK, `"result":"unchanged"`)
+	s.Upload(apitest.DemoBinary)
+
+	var module wire.Module
+	s.Get(strings.ToLower(demoModule)).Want(http.StatusOK).JSON(&module)
+	got := fmt.Sprintln(module.Name, module.DebugID, module.Arch, module.Has, module.Labels, module.AppVersion, module.Build, len(module.Files))
+	if want := "Demo " + demoID + " arm64 [symbols lines unwind] map[channel:beta query:a=b] 1.4 212 2\n"; got != want {
+		t.Errorf("module: %swant: %s", got, want)
+	}
+	if bytes.Contains(s.Get(demoModule+"?coverage=false").Want(http.StatusOK, "sha256").Body, []byte("coverage")) {
+		t.Error("coverage was measured unasked")
+	}
+
+	s.Do(http.MethodDelete, demoModule, nil).Want(http.StatusNoContent)
+	s.Post(symbolicate, demoRequest).Want(http.StatusOK, `"status":"missing"`)
+	s.Get(demoModule).Want(http.StatusNotFound)
+	s.Do(http.MethodDelete, demoModule, nil).Want(http.StatusNotFound)
+}
+
+func TestAStoredModuleCanBeLabelled(t *testing.T) {
+	s := startDemo(t, withWrite)
+	const change = "?label=channel=release&build=213"
+	s.Do(http.MethodPatch, demoModule+change, nil).Want(http.StatusUnauthorized)
+	s.Do(http.MethodPatch, demoModule+change, nil, bearer(writeToken)).Want(http.StatusNoContent)
+	s.Get(demoModule).Want(http.StatusOK, `"labels":{"channel":"release"}`, `"build":"213"`)
+	s.Do(http.MethodPatch, "/v1/modules/"+unknownID(1)+change, nil, bearer(writeToken)).Want(http.StatusNotFound)
+}
+
+func TestUploadOfAnArchiveListsWhatItSkipped(t *testing.T) {
+	var archive bytes.Buffer
+	w := zip.NewWriter(&archive)
+	for name, content := range map[string]string{"fat": fixture(t, "macho/fat"), "anonymous": fixture(t, "macho/no-uuid")} {
+		entry, _ := w.Create(name)
+		_, _ = io.WriteString(entry, content)
+	}
+	_ = w.Close()
+	var receipt wire.Receipt
+	apitest.Start(t).Post("/v1/modules", archive.String()).Want(http.StatusOK).JSON(&receipt)
+	if len(receipt.Files) != 2 || len(receipt.Skipped) != 1 || !strings.HasSuffix(receipt.Skipped[0].Path, "anonymous") {
+		t.Errorf("receipt %+v: want two slices, and the file with no UUID skipped", receipt)
+	}
+}
+
+func TestBadModuleRequests(t *testing.T) {
+	s := startDemo(t)
+	s.Post("/v1/modules", "no debug file").Want(http.StatusUnprocessableEntity)
+	s.Post("/v1/modules", "no gzip at all", "Content-Encoding: gzip").Want(http.StatusBadRequest, "decompressed")
+	s.Get("/v1/modules/..%2F..%2Fv1").Want(http.StatusBadRequest, "not a debug id")
+	s.Get(demoModule+"/files/meta").Want(http.StatusBadRequest, "executable, debuginfo and breakpad")
+	s.Get(demoModule + "/files/executable").Want(http.StatusNotFound)
+	s.Get("/v1/modules?cursor=" + url.QueryEscape("../?")).Want(http.StatusBadRequest)
+	s.Get("/v1/modules/"+url.PathEscape("{"+demoID+"}")).Want(http.StatusOK, demoID)
+}
+
+func TestListingGoesByPages(t *testing.T) {
+	s := apitest.Start(t)
+	s.Get("/v1/modules").Want(http.StatusOK, `"modules":[]`)
+	var want, got []string
+	for _, name := range []string{"macho/arm64", "macho/x86_64", "macho/objc", "elf/clang", "breakpad/libshop.so.sym"} {
+		want = append(want, s.Upload(name).DebugID)
+	}
+	for cursor, more := "", true; more; more = cursor != "" {
+		var page wire.ModuleList
+		path := "/v1/modules?limit=2"
+		if cursor != "" {
+			path += "&cursor=" + url.QueryEscape(cursor)
+		}
+		s.Get(path).Want(http.StatusOK).JSON(&page)
+		if cursor = page.NextCursor; len(page.Modules) > 2 {
+			t.Fatalf("a page of %d", len(page.Modules))
+		}
+		for _, module := range page.Modules {
+			got = append(got, module.DebugID)
+		}
+	}
+	var named wire.ModuleList
+	if s.Get("/v1/modules?name=objc").Want(http.StatusOK).JSON(&named); len(named.Modules) != 1 || named.Modules[0].DebugID != want[2] {
+		t.Errorf("by name: %+v", named)
+	}
+	slices.Sort(got)
+	if slices.Sort(want); !slices.Equal(got, want) {
+		t.Errorf("listed %v, want %v", got, want)
+	}
+}
+
+func TestDownload(t *testing.T) {
+	s := startDemo(t)
+	const path = demoModule + "/files/debuginfo"
+	dwarf := fixture(t, apitest.DemoDWARF)
+	whole := s.Get(path).Want(http.StatusOK).WantHeader("Content-Disposition", "attachment; filename=Demo")
+	if string(whole.Body) != dwarf {
+		t.Error("the file changed")
+	}
+	if part := s.Get(path, "Range: bytes=4-11").Want(http.StatusPartialContent); string(part.Body) != dwarf[4:12] {
+		t.Errorf("range %x, want %x", part.Body, dwarf[4:12])
+	}
+	s.Get(path, "Range: bytes=0-1,4-5").Want(http.StatusOK, dwarf)
+	s.Get(path, "Range: bytes=99999999-").Want(http.StatusRequestedRangeNotSatisfiable, "does not fit")
+	s.Get(path, "If-Modified-Since: "+whole.Header.Get("Last-Modified")).Want(http.StatusNotModified)
+}
+
+func TestMissingModulesAreRankedAndForgottenOnUpload(t *testing.T) {
+	s := apitest.Start(t)
+	list := func(query string) (lines []string) {
+		var reply struct{ Modules []wire.MissingModule }
+		s.Get("/v1/missing-modules" + query).Want(http.StatusOK).JSON(&reply)
+		for _, m := range reply.Modules {
+			lines = append(lines, fmt.Sprint(m.Name, " ", m.DebugID, " ", m.Requests))
+		}
+		return lines
+	}
+	check := func(got []string, want ...string) {
+		t.Helper()
+		if !slices.Equal(got, want) {
+			t.Errorf("missing %q, want %q", got, want)
+		}
+	}
+	s.Post(symbolicate, demoRequest).Want(http.StatusOK)
+	s.Post(reportRoute, crashReport(demoID)).Want(http.StatusOK)
+	s.Post(symbolicate, unknownRequest(1)+unknownRequest(1)).Want(http.StatusOK)
+	check(list(""), "Demo "+demoID+" 2", "Gone "+unknownID(1)+" 1")
+	check(list("?system=true"), "libdyld.dylib 01234567-89AB-CDEF-0123-456789ABCDEF 1")
+	s.Upload(apitest.DemoDWARF)
+	check(list(""), "Gone "+unknownID(1)+" 1")
+}
