@@ -76,10 +76,17 @@ func (c *Catalog) uploadedWith(ctx context.Context, located *Located, wanted obj
 			return nil, err
 		}
 	}
-	if o, ok := located.companions.Get(wanted); ok {
-		return &companion{object: o}, nil
+	return ifStored(located.companions.Get(ctx, wanted))
+}
+
+func ifStored(o fetch.Object, err error) (*companion, error) {
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
 	}
-	return nil, nil
+	if err != nil {
+		return nil, err
+	}
+	return &companion{object: o}, nil
 }
 
 // inScannedSources searches from each copy of the module in turn. A module
@@ -116,15 +123,8 @@ func (c *Catalog) inScannedSources(ctx context.Context, located *Located, wanted
 
 // findShared looks for a dwz or dwp file by its id: among the uploads, and under its build id in symbol stores.
 func (c *Catalog) findShared(ctx context.Context, wanted object.Companion) (*companion, error) {
-	o, err := c.stored.Shared(ctx, wanted.ID)
-	if err == nil {
-		return &companion{object: o}, nil
-	}
-	if !errors.Is(err, store.ErrNotFound) {
-		return nil, err
-	}
-	if wanted.Role != object.Supplement {
-		return nil, nil
+	if found, err := ifStored(c.stored.Shared(ctx, wanted.ID)); found != nil || err != nil || wanted.Role != object.Supplement {
+		return found, err
 	}
 	isDebugInfo := func(file candidate) bool { return file.Kind == object.DebugInfo && file.ID == wanted.ID }
 	files, err := c.askAll(ctx, Ref{ID: wanted.ID}, isDebugInfo)
@@ -132,4 +132,18 @@ func (c *Catalog) findShared(ctx context.Context, wanted object.Companion) (*com
 		return &companion{files[i].object, files[i].extent}, nil
 	}
 	return nil, err
+}
+
+// locateSupplement presents a dwz file as a module, since debuggers ask a debuginfod server for one by its build id.
+func (c *Catalog) locateSupplement(ctx context.Context, id object.ID) (*Located, error) {
+	found, err := c.findCompanion(ctx, &Located{}, object.Companion{Role: object.Supplement, ID: id})
+	if err != nil {
+		return nil, err
+	}
+	if found == nil {
+		return nil, c.missing(id, object.DebugInfo)
+	}
+	file := keyedCandidate(id, object.DebugInfo, found.object)
+	file.extent = found.extent
+	return newLocated(id, []candidate{file}), nil
 }

@@ -12,6 +12,7 @@ import (
 	"symbolserver/internal/catalog/fetch"
 	"symbolserver/internal/mapfile"
 	"symbolserver/internal/object"
+	"symbolserver/internal/objfile"
 	"symbolserver/internal/unpack"
 )
 
@@ -22,12 +23,15 @@ type Files struct {
 	ctx     context.Context // of OpenFiles, for Companion
 	catalog *Catalog
 	located *Located
+	mapFile mapper
 	opened  []opened
 
 	mu       sync.Mutex
-	contents map[string]*fetch.Content // by object, since an archive holds many files
-	mapFile  func(context.Context, fetch.Object) (*fetch.Content, error)
+	contents []*fetch.Content
+	byObject map[string]*fetch.Content
 }
+
+type mapper func(context.Context, fetch.Object) (*fetch.Content, error)
 
 // opened is a candidate that turned out to be sound, and is now known.
 type opened struct {
@@ -42,10 +46,8 @@ func (c *Catalog) OpenFiles(ctx context.Context, located *Located) (*Files, erro
 	return c.open(ctx, located, located.chosen, c.fetcher.Map)
 }
 
-func (c *Catalog) open(
-	ctx context.Context, located *Located, files []candidate, mapFile func(context.Context, fetch.Object) (*fetch.Content, error),
-) (*Files, error) {
-	f := &Files{ctx: ctx, catalog: c, located: located, contents: map[string]*fetch.Content{}, mapFile: mapFile}
+func (c *Catalog) open(ctx context.Context, located *Located, files []candidate, mapFile mapper) (*Files, error) {
+	f := &Files{ctx: ctx, catalog: c, located: located, byObject: map[string]*fetch.Content{}, mapFile: mapFile}
 	results, errs := make([]opened, len(files)), make([]error, len(files))
 	var opening sync.WaitGroup
 	for i, file := range files {
@@ -87,22 +89,9 @@ func (f *Files) keepRicher(file opened) {
 }
 
 func (f *Files) open(file candidate) (opened, error) {
-	content, err := f.content(file.object)
-	if errors.Is(err, fetch.ErrUnusable) {
-		return opened{}, &MalformedError{err}
-	}
+	slice, data, err := f.openImage(file, true)
 	if err != nil {
 		return opened{}, err
-	}
-	slice, data, err := content.Image(file.extent, func(h *object.Header) bool { return f.located.adopt(h, file) })
-	if err != nil {
-		f.catalog.fetcher.Forget(file.object)
-		err = fmt.Errorf("%s: %w", file.object, err)
-		// A file that has been opened before can fail only if our copy of it is damaged, or it is being rewritten.
-		if errors.Is(err, mapfile.ErrFault) || file.scanned != nil {
-			return opened{}, err
-		}
-		return opened{}, &MalformedError{err}
 	}
 	if !file.known {
 		kind, size := file.Kind, file.Size
@@ -112,6 +101,27 @@ func (f *Files) open(file candidate) (opened, error) {
 		f.catalog.fillIn(file)
 	}
 	return opened{file, slice.Image, data}, nil
+}
+
+func (f *Files) openImage(file candidate, mayRetry bool) (slice objfile.Slice, data []byte, err error) {
+	content, err := f.content(file.object)
+	if errors.Is(err, fetch.ErrUnusable) {
+		err = &MalformedError{err}
+	}
+	if err != nil {
+		return slice, nil, err
+	}
+	slice, data, err = content.Image(file.extent, func(h *object.Header) bool { return f.located.adopt(h, file) })
+	switch {
+	case err == nil:
+		return slice, data, nil
+	case content.Cached && mayRetry:
+		f.forget(file.object)
+		return f.openImage(file, false)
+	case errors.Is(err, mapfile.ErrFault), file.scanned != nil: // the scan could open it, so it is being rewritten
+		return slice, nil, fmt.Errorf("%s: %w", file.object, err)
+	}
+	return slice, nil, &MalformedError{fmt.Errorf("%s: %w", file.object, err)}
 }
 
 // adopt reports whether a header is this module's, and gives it the module's id where its own says less.
@@ -139,10 +149,10 @@ func (c *Catalog) fillIn(file candidate) {
 	})
 }
 
+// content maps an object once, however many of the files it holds.
 func (f *Files) content(o fetch.Object) (*fetch.Content, error) {
-	key := o.String() + "\x00" + o.Version
 	f.mu.Lock()
-	content := f.contents[key]
+	content := f.byObject[o.String()]
 	f.mu.Unlock()
 	if content != nil {
 		return content, nil
@@ -153,12 +163,15 @@ func (f *Files) content(o fetch.Object) (*fetch.Content, error) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if first := f.contents[key]; first != nil {
-		content.Close()
-		return first, nil
-	}
-	f.contents[key] = content
+	f.byObject[o.String()], f.contents = content, append(f.contents, content)
 	return content, nil
+}
+
+func (f *Files) forget(o fetch.Object) {
+	f.catalog.fetcher.Forget(o)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.byObject, o.String())
 }
 
 // Close unmaps the files and the companions.
@@ -168,48 +181,6 @@ func (f *Files) Close() {
 	for _, content := range f.contents {
 		content.Close()
 	}
-	clear(f.contents)
-}
-
-// OpenFile is one thin, uncompressed file of a module.
-type OpenFile struct {
-	Image    object.Image
-	Name     string // of the module
-	Modified time.Time
-	Version  string
-
-	data  []byte
-	files *Files
-}
-
-// Bytes returns the file's content, which is valid until Close.
-func (f *OpenFile) Bytes() []byte { return f.data }
-
-// Close unmaps the file.
-func (f *OpenFile) Close() { f.files.Close() }
-
-// OpenFile opens a module's file of exactly that kind. The errors are those of Locate and OpenFiles.
-func (c *Catalog) OpenFile(ctx context.Context, ref Ref, kind object.Kind) (*OpenFile, error) {
-	ofKind := func(file candidate) bool { return file.Kind == kind }
-	located, err := c.locate(ctx, ref, ofKind)
-	if err != nil {
-		return nil, err
-	}
-	wanted := slices.DeleteFunc(slices.Clone(located.chosen), func(file candidate) bool { return !ofKind(file) })
-	if len(wanted) == 0 {
-		return nil, c.missing(ref.ID, kind)
-	}
-	mapFile := c.fetcher.MapCopy
-	if c.config.Command {
-		mapFile = c.fetcher.Map
-	}
-	files, err := c.open(ctx, located, wanted, mapFile)
-	if err != nil {
-		return nil, err
-	}
-	file := files.opened[0]
-	return &OpenFile{
-		Image: file.image, Name: cmp.Or(located.Name, file.OwnName), Modified: file.object.Modified, Version: located.Version,
-		data: file.data, files: files,
-	}, nil
+	f.contents = nil
+	clear(f.byObject)
 }

@@ -52,7 +52,11 @@ func (c *Catalog) openSource(ctx context.Context, location string) (source, erro
 	case !strings.EqualFold(scheme, "s3"):
 		return nil, fmt.Errorf("%s cannot be listed: add ?layout= with unified, debuginfod, breakpad, lldb or gdb", objects)
 	}
-	return c.newScanned(scan.Config{Name: objects.String(), Bucket: objects}), nil
+	config := scan.Config{Name: objects.String(), Bucket: objects}
+	if _, local := c.config.Store.(store.Local); !local && !c.config.Command {
+		config.Shared = c.config.Store
+	}
+	return c.newScanned(config), nil
 }
 
 func (c *Catalog) allSources() []source {
@@ -108,13 +112,14 @@ func (s scannedSource) view(ctx context.Context) *scan.View {
 	return s.View()
 }
 
-// current returns the files that pick chooses, and scans again first if one of them has been rebuilt or removed.
+// current returns the files that pick chooses. It looks again if there are none, or if one has been rebuilt or removed.
 func (s scannedSource) current(ctx context.Context, pick func(*scan.View) []*scan.File) ([]candidate, error) {
-	view := s.view(ctx)
-	if slices.ContainsFunc(pick(view), func(f *scan.File) bool { return !f.Object.Current() }) {
-		s.Scan(ctx)
-		view = s.View()
+	if files := pick(s.view(ctx)); len(files) == 0 {
+		s.Freshen(ctx)
+	} else if slices.ContainsFunc(files, func(f *scan.File) bool { return !f.Object.Current() }) {
+		s.Scan(s.catalog.life) // a scan that one caller cut short would fail the others
 	}
+	view := s.View()
 	var found []candidate
 	for _, file := range pick(view) {
 		found = append(found, scannedCandidate(file))

@@ -35,9 +35,10 @@ type Entry struct {
 	SharedID object.ID
 	Bundle   Bundle // of an Info.plist
 
-	Skip    string // why it is of no use
-	Faulty  bool   // it is skipped though it looked like a debug file or an archive
-	Damaged bool   // its archive or compression is broken
+	Skip        string // why it is of no use
+	Faulty      bool   // it is skipped though it looked like a debug file or an archive
+	Damaged     bool   // its archive or compression is broken
+	Unsupported bool   // it is sound, but of a format that we do not read
 }
 
 // Slice is one architecture of a debug file, as its header describes it.
@@ -139,8 +140,13 @@ func (e *Entry) describe(data []byte) {
 	case errors.Is(err, objfile.ErrNotDebugFile):
 		e.Skip = notDebugFile
 	case err != nil:
-		e.Skip, e.Faulty = err.Error(), true
+		e.fault(err)
 	}
+}
+
+func (e *Entry) fault(err error) {
+	e.Skip, e.Faulty = err.Error(), true
+	e.Damaged, e.Unsupported = errors.Is(err, errDamaged), errors.Is(err, object.ErrUnsupported)
 }
 
 // worthReading reports whether describe may learn something from a file that starts with head.

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"symbolserver/internal/mapfile"
+	"symbolserver/internal/object"
 )
 
 // The limits on one archive, with all that it holds.
@@ -111,8 +112,13 @@ func (x *expander) failTooLarge() error {
 	return x.fail(fmt.Errorf("%w: it expands to over %s", ErrTooLarge, humanize.IBytes(uint64(x.maxBytes))))
 }
 
-func (x *expander) skip(at place, reason string, faulty bool) {
-	x.entries = append(x.entries, Entry{Path: at.path, Archive: at.archive, Skip: reason, Faulty: faulty})
+func (x *expander) skip(at place, reason string) {
+	x.entries = append(x.entries, Entry{Path: at.path, Archive: at.archive, Skip: reason})
+}
+
+func (x *expander) fault(at place, err error) {
+	x.skip(at, "")
+	x.entries[len(x.entries)-1].fault(err)
 }
 
 // add takes one stream, whole or not at all: a checksum comes at the end, and vouches for all before it.
@@ -123,8 +129,7 @@ func (x *expander) add(at place, content io.Reader) {
 		_ = x.fail(err)
 	} else if err != nil {
 		x.entries = x.entries[:before]
-		x.skip(at, err.Error(), true)
-		x.entries[before].Damaged = errors.Is(err, errDamaged)
+		x.fault(at, err)
 	}
 }
 
@@ -137,7 +142,7 @@ func (x *expander) read(at place, content io.Reader) error {
 	format := wrapperOf(head)
 	switch {
 	case format == unwrapped && !worthReading(at.path, head):
-		x.skip(at, notDebugFile, false)
+		x.skip(at, notDebugFile)
 		return nil
 	case format == unwrapped:
 		offset, size, err := x.copyToSpool(buffered)
@@ -174,7 +179,7 @@ func (x *expander) readCompressed(at place, format wrapper, content io.Reader) e
 		return damaged(err)
 	}
 	if plain == nil {
-		return fmt.Errorf("%s files are not supported: use zip, or tar with gzip or zstd", format)
+		return fmt.Errorf("%s files are %w: use zip, or tar with gzip or zstd", format, object.ErrUnsupported)
 	}
 	defer plain.Close()
 	return x.read(place{withoutCompressionSuffix(at.path), at.archive, at.depth + 1}, inflating{x, plain})
@@ -221,12 +226,12 @@ func (x *expander) readZip(at place, file *io.SectionReader) error {
 func (x *expander) readZipMember(at place, header *zip.File) {
 	const encrypted = 1
 	if header.Flags&encrypted != 0 {
-		x.skip(at, "it is encrypted: make the zip with no password", true)
+		x.fault(at, errors.New("it is encrypted: make the zip with no password"))
 		return
 	}
 	content, err := header.Open()
 	if err != nil {
-		x.skip(at, err.Error(), true)
+		x.fault(at, err)
 		return
 	}
 	defer content.Close()
@@ -241,9 +246,9 @@ func (x *expander) admit(at place, mode fs.FileMode) bool {
 	switch {
 	case x.countListing(len(at.path)) != nil, mode.IsDir():
 	case isFinderMetadata(at.path):
-		x.skip(at, finderMetadata, false)
+		x.skip(at, finderMetadata)
 	case mode&fs.ModeSymlink != 0:
-		x.skip(at, symbolicLink, false)
+		x.skip(at, symbolicLink)
 	default:
 		return true
 	}

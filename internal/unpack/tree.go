@@ -71,7 +71,7 @@ func (t *Tree) Close() {
 
 func (t *Tree) addPaths(ctx context.Context, paths []string) error {
 	for _, root := range paths {
-		files, err := Walk(ctx, root, "")
+		files, err := Walk(ctx, root, t.options.Disk.Dir())
 		if err != nil {
 			return err
 		}

@@ -73,6 +73,7 @@ type Content struct {
 	Bytes []byte
 	// Borrowed marks a file that its owner may truncate or rewrite in place.
 	Borrowed bool
+	Cached   bool // it is our copy, which is not synced and so may be damaged where the object is not
 	mapping  io.Closer
 	held     held
 }
@@ -106,17 +107,17 @@ func (f *Fetcher) Map(ctx context.Context, o Object) (*Content, error) {
 		}
 		return nil, fmt.Errorf("%s: %w: %s", o, ErrUnusable, reason)
 	}
-	_, inPlace := file.(heldFile)
-	return mapHeld(file, inPlace && o.Store == nil)
+	return mapHeld(o, file)
 }
 
-func mapHeld(file held, borrowed bool) (*Content, error) {
+func mapHeld(o Object, file held) (*Content, error) {
 	mapping, err := file.Map()
 	if err != nil {
 		file.Release()
 		return nil, err
 	}
-	return &Content{Bytes: mapping.Bytes(), Borrowed: borrowed, mapping: mapping, held: file}, nil
+	_, inPlace := file.(heldFile)
+	return &Content{Bytes: mapping.Bytes(), Borrowed: inPlace && o.Store == nil, Cached: !inPlace, mapping: mapping, held: file}, nil
 }
 
 // Examine describes all that an object holds. It downloads only the start of one that cannot be of use.
@@ -173,7 +174,7 @@ func (f *Fetcher) MapCopy(ctx context.Context, o Object) (*Content, error) {
 	if err != nil {
 		return nil, err
 	}
-	return mapHeld(entry, false)
+	return mapHeld(o, entry)
 }
 
 // Forget drops the cached copy of an object, which may be what is damaged.

@@ -2,12 +2,15 @@ package scan
 
 import (
 	"bufio"
+	"context"
+	"crypto/sha256"
 	"encoding/gob"
 	"fmt"
 	"io"
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -15,6 +18,8 @@ import (
 	"symbolserver/internal/store"
 	"symbolserver/internal/unpack"
 )
+
+const sharingTimeout = 10 * time.Second
 
 // examined is what a scan learnt about one version of an object. It never changes.
 type examined struct {
@@ -30,29 +35,57 @@ func (s *Source) memoryKey() string {
 	return fmt.Sprintf("scan %s %q", fetch.Generation, s.Paths)
 }
 
+func (s *Source) sharedKey() string {
+	sum := sha256.Sum256([]byte(s.memoryKey()))
+	return fmt.Sprintf("v1/scans/%x", sum[:16])
+}
+
 // recall returns what an earlier run learnt. A memory that is absent or damaged only costs time.
-func (s *Source) recall() map[string]*examined {
+func (s *Source) recall(ctx context.Context) map[string]*examined {
 	known := map[string]*examined{}
 	entry, ok := s.Fetcher.Disk.Get(s.memoryKey())
-	if !ok {
-		return known
+	if !ok && s.Shared != nil {
+		ctx, cancel := context.WithTimeout(ctx, sharingTimeout)
+		defer cancel()
+		var err error
+		entry, err = s.Fetcher.Disk.Put(s.memoryKey(), func(file *os.File) error {
+			_, err := s.Shared.Download(ctx, s.sharedKey(), file)
+			return err
+		})
+		ok = err == nil
 	}
-	defer entry.Release()
-	content, err := gzip.NewReader(io.NewSectionReader(entry, 0, entry.Size()))
-	if err != nil {
-		return known
-	}
-	var objects []*examined
-	if gob.NewDecoder(content).Decode(&objects) != nil {
-		return known
-	}
-	if _, err := io.Copy(io.Discard, content); err != nil { // the checksum is at the end
-		return known
-	}
-	for _, o := range objects {
-		known[o.Key] = o
+	if ok {
+		defer entry.Release()
+		for _, o := range decode(io.NewSectionReader(entry, 0, entry.Size())) {
+			known[o.Key] = o
+		}
 	}
 	return known
+}
+
+func decode(memory io.Reader) (objects []*examined) {
+	content, err := gzip.NewReader(memory)
+	if err != nil || gob.NewDecoder(content).Decode(&objects) != nil {
+		return nil
+	}
+	if _, err := io.Copy(io.Discard, content); err != nil { // the checksum is at the end
+		return nil
+	}
+	return objects
+}
+
+// share copies the memory to the writable store, if it may.
+func (s *Source) share(ctx context.Context) {
+	entry, ok := s.Fetcher.Disk.Get(s.memoryKey())
+	if !ok {
+		return
+	}
+	defer entry.Release()
+	ctx, cancel := context.WithTimeout(ctx, sharingTimeout)
+	defer cancel()
+	if _, err := s.Shared.Put(ctx, s.sharedKey(), entry, entry.Size(), store.Condition{}); err != nil {
+		s.Log.Debug("cannot share a scan", "source", s.Name, "error", err)
+	}
 }
 
 func (s *Source) remember() {

@@ -28,20 +28,17 @@ const (
 	workers = 4
 	// A long scan shows and saves what it has so far this often.
 	progressInterval = 2 * time.Second
-
-	// Scans are this far apart at least, and far enough for listing to take a small share of the time.
-	folderInterval = 2 * time.Second
-	bucketInterval = 10 * time.Second
-	restFactor     = 20
 )
 
 var errFirstScan = errors.New("its first scan has not finished")
 
 // Config describes a source: Bucket, or else Paths.
 type Config struct {
-	Name    string
-	Bucket  store.Store
-	Paths   []string
+	Name   string
+	Bucket store.Store
+	Paths  []string
+	// Shared, if set, also keeps what was learnt, for replicas that start with an empty cache.
+	Shared  store.Store
 	Fetcher *fetch.Fetcher
 	Log     *slog.Logger
 	Changed func(object.Identity)
@@ -55,6 +52,8 @@ type Source struct {
 	view      atomic.Pointer[View]
 	consulted atomic.Bool // someone may remember an answer, so changes are news
 	ready     chan struct{}
+	markReady func()
+	next      atomic.Pointer[round] // set while Watch would scan if asked
 
 	scanning sync.Mutex
 	known    map[string]*examined // by key; nil before the first scan
@@ -63,6 +62,7 @@ type Source struct {
 // New returns a source that has not been scanned.
 func New(config Config) *Source {
 	s := &Source{Config: config, ready: make(chan struct{})}
+	s.markReady = sync.OnceFunc(func() { close(s.ready) })
 	s.view.Store(&View{contents: &contents{}, Err: errFirstScan})
 	return s
 }
@@ -76,33 +76,13 @@ func (s *Source) View() *View {
 	return s.view.Load()
 }
 
-// Watch scans again and again until ctx ends.
-func (s *Source) Watch(ctx context.Context) {
-	least := folderInterval
-	if s.Bucket != nil {
-		least = bucketInterval
-	}
-	for {
-		rest := max(least, restFactor*s.Scan(ctx))
-		if s.view.Load().Err != nil {
-			rest = folderInterval
-		}
-		select {
-		case <-time.After(rest):
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
 // Scan brings the view up to date, and returns how long listing took.
 func (s *Source) Scan(ctx context.Context) time.Duration {
 	s.scanning.Lock()
 	defer s.scanning.Unlock()
 	first := s.known == nil
 	if first {
-		defer close(s.ready)
-		s.known = s.recall()
+		s.known = s.recall(ctx)
 		if s.Bucket != nil { // what was there last time can be answered even while the bucket is down
 			s.publish(errFirstScan)
 		}
@@ -122,15 +102,22 @@ func (s *Source) Scan(ctx context.Context) time.Duration {
 	if changed || first {
 		s.publish(err)
 	}
+	learnt := s.examinedOf(fresh)
 	if first {
 		s.report(slices.Collect(maps.Values(s.known)))
+	} else {
+		s.report(learnt)
 	}
 	s.conclude(ctx, err)
+	if s.Shared != nil && len(learnt) > 0 {
+		s.share(ctx)
+	}
 	return took
 }
 
 // conclude records how a scan ended.
 func (s *Source) conclude(ctx context.Context, err error) {
+	defer s.markReady()
 	before := s.view.Swap(&View{contents: s.view.Load().contents, Err: err})
 	if err != nil && ctx.Err() == nil && (before.Err == nil || errors.Is(before.Err, errFirstScan)) {
 		s.Log.Warn("cannot scan a source", "source", s.Name, "error", err)
@@ -154,7 +141,7 @@ func (s *Source) list(ctx context.Context) ([]listed, error) {
 		}
 	}
 	for _, root := range s.Paths {
-		files, err := unpack.Walk(ctx, filepath.Clean(root), "")
+		files, err := unpack.Walk(ctx, filepath.Clean(root), s.Fetcher.Disk.Dir())
 		if err != nil {
 			return nil, err
 		}
@@ -202,11 +189,6 @@ func (s *Source) examine(ctx context.Context, objects []listed) error {
 			mu.Lock()
 			defer mu.Unlock()
 			s.known[o.Key] = result
-			select {
-			case <-s.ready:
-				s.report([]*examined{result})
-			default:
-			}
 			if time.Since(shown) > progressInterval {
 				s.remember()
 				s.publish(s.view.Load().Err)
@@ -233,17 +215,31 @@ func (s *Source) examineOne(ctx context.Context, o listed) (*examined, error) {
 	return &examined{Info: o.Info, Outside: o.outside, Entries: slices.Clone(entries)}, nil
 }
 
-// report logs the files that a user may have expected us to take.
+// examinedOf returns what was learnt from those of the objects that hold anything.
+func (s *Source) examinedOf(objects []listed) (learnt []*examined) {
+	for _, o := range objects {
+		if result := s.known[o.Key]; result != nil && len(result.Entries) > 0 {
+			learnt = append(learnt, result)
+		}
+	}
+	return learnt
+}
+
+// report logs the files that a user may have expected us to take. A format
+// that we do not read is no surprise among files that we do.
 func (s *Source) report(objects []*examined) {
 	const most = 10
-	logged := 0
+	if s.PrivateIDs { // its caller reports
+		return
+	}
+	empty, logged := len(s.view.Load().files) == 0, 0
 	for _, o := range objects {
 		for _, entry := range o.Entries {
 			reason := entry.Skip
-			if len(entry.Slices) > 0 && entry.Slices[0].ID == "" && entry.Slices[0].Kind == object.Executable && !s.PrivateIDs {
+			if len(entry.Slices) > 0 && entry.Slices[0].ID == "" && entry.Slices[0].Kind == object.Executable {
 				reason = unpack.NoID(entry.Slices[0])
 			}
-			if reason != "" && logged < most {
+			if reason != "" && logged < most && (empty || !entry.Unsupported) {
 				logged++
 				s.Log.Warn("skipped a file", "path", entry.Path, "reason", reason)
 			}

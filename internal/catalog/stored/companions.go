@@ -37,25 +37,36 @@ func IsShared(c object.Companion) bool {
 
 // Companions is the companions that are stored for one module alone.
 type Companions struct {
-	id    object.ID
-	byKey map[string]fetch.Object
+	objects store.Store
+	id      object.ID
+	byKey   map[string]store.Info // nil if the store cannot be listed
 }
 
-// Get returns a companion, if it is there.
-func (c *Companions) Get(wanted object.Companion) (fetch.Object, bool) {
-	o, ok := c.byKey[ownKey(c.id, wanted)]
-	return o, ok
+// Get returns a companion, or store.ErrNotFound.
+func (c *Companions) Get(ctx context.Context, wanted object.Companion) (o fetch.Object, err error) {
+	key := ownKey(c.id, wanted)
+	info, listed := c.byKey[key]
+	if c.byKey == nil {
+		info, err = c.objects.Stat(ctx, key)
+	} else if !listed {
+		err = store.ErrNotFound
+	}
+	return fetch.Object{Store: c.objects, Info: info}, err
 }
 
-// Companions lists a module's own companions.
+// Companions lists a module's own companions, which may be thousands.
 func (s *Store) Companions(ctx context.Context, id object.ID) (*Companions, error) {
+	c := &Companions{objects: s.Objects, id: id}
 	objects, err := s.list(ctx, ownPrefix(id))
+	if errors.Is(err, store.ErrUnlistable) {
+		return c, nil
+	}
 	if err != nil {
 		return nil, err
 	}
-	c := &Companions{id: id, byKey: map[string]fetch.Object{}}
+	c.byKey = map[string]store.Info{}
 	for _, info := range objects {
-		c.byKey[info.Key] = fetch.Object{Store: s.Objects, Info: info}
+		c.byKey[info.Key] = info
 	}
 	return c, nil
 }
@@ -75,21 +86,16 @@ func (s *Store) PutCompanions(ctx context.Context, id object.ID, attachments []u
 		return 0, err
 	}
 	lacking := slices.DeleteFunc(slices.Clone(attachments), func(a unpack.Attachment) bool {
-		_, ok := present.Get(a.Companion)
-		return ok
+		_, err := present.Get(ctx, a.Companion)
+		return err == nil
 	})
 	return len(lacking), inParallel(ctx, lacking, func(ctx context.Context, _ int, a unpack.Attachment) error {
-		_, err := s.putIfAbsent(ctx, ownKey(id, a.Companion), a.File)
+		_, err := s.putSlice(ctx, ownKey(id, a.Companion), a.File, a.File.Whole(), store.Condition{Absent: true})
+		if errors.Is(err, store.ErrPrecondition) {
+			return nil
+		}
 		return err
 	})
-}
-
-func (s *Store) putIfAbsent(ctx context.Context, key string, file *unpack.File) (Result, error) {
-	_, err := s.putSlice(ctx, key, file, file.Whole(), store.Condition{Absent: true})
-	if errors.Is(err, store.ErrPrecondition) {
-		return Unchanged, nil
-	}
-	return Stored, err
 }
 
 // Shared returns a dwz or dwp file, or store.ErrNotFound.
@@ -118,6 +124,9 @@ func (s *Store) PutShared(ctx context.Context, file *unpack.File) (result Result
 		return "", nil, err
 	}
 	markers, err := s.list(ctx, usersPrefix(file.SharedID))
+	if errors.Is(err, store.ErrUnlistable) {
+		return result, nil, nil // its users find it when they are next checked
+	}
 	for _, marker := range markers {
 		if id, err := object.ParseID(path.Base(marker.Key)); err == nil {
 			users = append(users, object.BuildIDIdentity(id))

@@ -59,10 +59,25 @@ func (m *Module) add(objects store.Store, leaf string, info store.Info) {
 func (s *Store) listFiles(ctx context.Context, m *Module) error {
 	prefix := layout.UnifiedPrefix(m.ID) + "/"
 	objects, err := s.list(ctx, prefix)
+	if errors.Is(err, store.ErrUnlistable) {
+		return s.statFiles(ctx, m)
+	}
 	for _, info := range objects {
 		m.add(s.Objects, strings.TrimPrefix(info.Key, prefix), info)
 	}
 	return err
+}
+
+func (s *Store) statFiles(ctx context.Context, m *Module) error {
+	for _, kind := range layout.Kinds {
+		info, err := s.Objects.Stat(ctx, layout.UnifiedKey(m.ID, kind))
+		if err == nil {
+			m.add(s.Objects, string(kind), info)
+		} else if !errors.Is(err, store.ErrNotFound) {
+			return err
+		}
+	}
+	return nil
 }
 
 // Get returns the module with exactly this id. It has no Files if it is absent.
@@ -118,6 +133,12 @@ func (s *Store) buildIDs(ctx context.Context, guid object.ID) ([]object.ID, erro
 	start := guid.Swapped()
 	start = start[:max(shortestID, len(strings.TrimRight(string(start), "0")))] // a short build id was padded
 	objects, err := s.list(ctx, layout.UnifiedPrefix(start))
+	if errors.Is(err, store.ErrUnlistable) {
+		if id, err := Alias(ctx, s.Objects, guid); id != "" || err != nil {
+			return []object.ID{id}, err
+		}
+		return nil, nil
+	}
 	var ids []object.ID
 	for _, info := range objects {
 		if id, _, ok := layout.SplitUnifiedKey(info.Key); ok && id.Swapped() == guid {

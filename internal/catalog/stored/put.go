@@ -170,7 +170,9 @@ func (s *Store) FillIn(ctx context.Context, m *Module, kind object.Kind, slice u
 	if err := s.prepareToWrite(ctx); err != nil {
 		return err
 	}
-	slice.ID = m.ID
+	if slice.ID != m.ID { // a Breakpad file under its GUID
+		slice.Identity = object.UUIDIdentity(m.ID)
+	}
 	names := unpack.DistinctNames([]string{s.symsorterName(ctx, m, kind), slice.OwnName})
 	if err := s.writeHints(ctx, m, slice, names); err != nil {
 		return err
