@@ -9,9 +9,9 @@
 //	checksums  a CRC-32C for each 16 KiB block of all the above the directory
 //	trailer    the directory's offset, and a CRC-32C of directory and checksums
 //
-// Each column is as wide as its largest value needs, from 0 to 8 bytes, so no
-// value is narrowed and none wastes room. Opening checks the header and the
-// trailer; a block is checked when it is first read.
+// Each column has as many bits as its largest value needs, from 0 to 64, so no
+// value is narrowed and none wastes room; rows are whole bytes. Opening checks
+// the header and the trailer; a block is checked when it is first read.
 //
 // Strings that lookups return alias the index's bytes.
 package index
@@ -51,3 +51,12 @@ const (
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// placeColumn returns the bit at which a column starts, given where the one
+// before it ends. Each must lie within one load of eight bytes.
+func placeColumn(end uint64, width uint8) uint64 {
+	if end%8+uint64(width) > 64 {
+		return (end + 7) &^ 7
+	}
+	return end
+}

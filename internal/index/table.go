@@ -13,8 +13,8 @@ type table struct {
 	rows    uint64
 	stride  uint64
 	columns [maxColumns]struct {
-		offset uint64
-		mask   uint64
+		offset, shift uint32
+		mask          uint64
 	}
 }
 
@@ -24,18 +24,21 @@ type row struct {
 	data  []byte
 }
 
-var zeroRow [8*maxColumns + padding]byte
+var zeroRow [9*maxColumns + padding]byte
 
 func (t *table) parse(c *cursor.Cursor, f *file) {
 	t.file, t.offset, t.rows = f, c.U64(), c.U64()
+	var bit uint64
 	for i, width := range c.Take(uint64(c.U8())) {
-		if i >= maxColumns || width > 8 {
-			c.Failf("column %d is %d bytes wide", i, width)
+		if i >= maxColumns || width > 64 {
+			c.Failf("column %d is %d bits wide", i, width)
 			return
 		}
-		t.columns[i].offset, t.columns[i].mask = t.stride, 1<<(8*width)-1
-		t.stride += uint64(width)
+		bit = placeColumn(bit, width)
+		t.columns[i].offset, t.columns[i].shift, t.columns[i].mask = uint32(bit/8), uint32(bit%8), 1<<width-1
+		bit += uint64(width)
 	}
+	t.stride = (bit + 7) / 8
 	room := uint64(len(f.body) - padding)
 	if t.offset > room || t.rows > room || t.rows*t.stride > room-t.offset {
 		c.Failf("a table reaches past the end")
@@ -59,7 +62,7 @@ func (t *table) row(i uint64) row {
 
 func (r row) get(column int) uint64 {
 	c := &r.table.columns[column]
-	return binary.LittleEndian.Uint64(r.data[c.offset:]) & c.mask
+	return binary.LittleEndian.Uint64(r.data[c.offset:]) >> (c.shift % 8) & c.mask
 }
 
 func (r row) get32(column int) uint32 { return uint32(r.get(column)) }

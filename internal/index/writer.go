@@ -46,7 +46,7 @@ const flushSize = 16 * blockSize
 
 // newWriter starts an index, and writes meta as its table 0.
 func newWriter(to io.Writer, k kind, meta *Meta) *writer {
-	w := &writer{to: to, buf: make([]byte, 0, flushSize+8*maxColumns+padding)}
+	w := &writer{to: to, buf: make([]byte, 0, flushSize+9*maxColumns+2*padding)}
 	w.buf = append(w.buf, magic...)
 	w.buf = binary.LittleEndian.AppendUint32(w.buf, Version)
 	w.buf = binary.LittleEndian.AppendUint32(w.buf, uint32(k))
@@ -67,7 +67,7 @@ func (w *writer) blob(pieces ...string) {
 	for _, piece := range pieces {
 		size += uint64(len(piece))
 	}
-	w.startTable(size, []uint8{1})
+	w.startTable(size, []uint8{8})
 	for _, piece := range pieces {
 		for len(piece) > 0 {
 			n := min(len(piece), flushSize-len(w.buf))
@@ -84,14 +84,12 @@ func writeRows[T uint32 | uint64](w *writer, r *rows[T]) {
 	chunks := append(r.chunks, r.last)
 	widths := columnWidths(chunks, r.columns)
 	w.startTable(uint64(r.count), widths)
+	words, stride := planWords(widths)
 	for _, chunk := range chunks {
-		for ; len(chunk) > 0; chunk = chunk[len(widths):] {
-			at, buf := len(w.buf), w.buf[:cap(w.buf)]
-			for column, width := range widths {
-				binary.LittleEndian.PutUint64(buf[at:], uint64(chunk[column]))
-				at += int(width)
-			}
-			if w.buf = buf[:at]; at >= flushSize {
+		for len(chunk) > 0 {
+			n := min(len(chunk)/r.columns, (flushSize-len(w.buf))/max(stride, 1)+1)
+			packRows(w.buf[len(w.buf):cap(w.buf)], chunk[:n*r.columns], r.columns, words, stride)
+			if chunk, w.buf = chunk[n*r.columns:], w.buf[:len(w.buf)+n*stride]; len(w.buf) >= flushSize {
 				w.flush(flushSize)
 			}
 		}
@@ -99,20 +97,54 @@ func writeRows[T uint32 | uint64](w *writer, r *rows[T]) {
 	*r = rows[T]{}
 }
 
-func columnWidths[T uint32 | uint64](chunks [][]T, columns int) []uint8 {
-	widths := make([]uint8, columns)
-	used := make([]T, columns)
-	for _, chunk := range chunks {
-		for column := range used {
-			var or T
-			for i := column; i < len(chunk); i += columns {
-				or |= chunk[i]
+// word is the columns that go into one eight-byte store.
+type word struct {
+	offset int
+	keep   uint64 // the bits of its first byte that the word before it holds
+	fields []field
+}
+
+type field struct{ column, shift uint8 }
+
+func planWords(widths []uint8) (words []word, stride int) {
+	var bit uint64
+	for column, width := range widths {
+		if bit = placeColumn(bit, width); width == 0 {
+			continue
+		}
+		if len(words) == 0 || int(bit)+int(width) > 8*words[len(words)-1].offset+64 {
+			words = append(words, word{offset: int(bit / 8), keep: 1<<(bit%8) - 1})
+		}
+		last := &words[len(words)-1]
+		last.fields = append(last.fields, field{uint8(column), uint8(int(bit) - 8*last.offset)})
+		bit += uint64(width)
+	}
+	return words, int(bit+7) / 8
+}
+
+func packRows[T uint32 | uint64](to []byte, values []T, columns int, words []word, stride int) {
+	for ; len(values) > 0; values, to = values[columns:], to[stride:] {
+		for i := range words {
+			w := &words[i]
+			packed := uint64(to[w.offset]) & w.keep
+			for _, f := range w.fields {
+				packed |= uint64(values[f.column]) << (f.shift % 64)
 			}
-			used[column] |= or
+			binary.LittleEndian.PutUint64(to[w.offset:], packed)
 		}
 	}
-	for column, or := range used {
-		widths[column] = uint8((bits.Len64(uint64(or)) + 7) / 8)
+}
+
+func columnWidths[T uint32 | uint64](chunks [][]T, columns int) []uint8 {
+	widths := make([]uint8, columns)
+	for _, chunk := range chunks {
+		for column := range widths {
+			var used T
+			for i := column; i < len(chunk); i += columns {
+				used |= chunk[i]
+			}
+			widths[column] = max(widths[column], uint8(bits.Len64(uint64(used))))
+		}
 	}
 	return widths
 }

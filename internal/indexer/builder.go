@@ -21,7 +21,7 @@ type builder struct {
 	functionAt map[object.VMAddr]int
 	variables  map[object.VMAddr]object.Position
 	files      map[string]uint32
-	routines   map[object.Routine]uint32
+	routines   routineSet
 
 	// The unit being merged, what to add to its addresses, and the index's number for each of its rows.
 	unit                               *object.Unit
@@ -43,7 +43,7 @@ type function struct {
 
 func newBuilder(meta *index.Meta, symbols func() (*symbolTable, error)) *builder {
 	b := &builder{meta: meta, functionAt: map[object.VMAddr]int{}, variables: map[object.VMAddr]object.Position{},
-		files: map[string]uint32{}, routines: map[object.Routine]uint32{}}
+		files: map[string]uint32{}}
 	b.symbols = func() *symbolTable {
 		if table, err := symbols(); err == nil {
 			return table
@@ -190,12 +190,11 @@ func (b *builder) intern(routine object.Routine) uint32 {
 	declared := b.position(object.Position{File: routine.DeclFile, Line: routine.DeclLine})
 	routine.Generated = routine.Generated || routine.DeclFile != 0 && declared.File == 0
 	routine.DeclFile, routine.DeclLine = declared.File, declared.Line
-	number, ok := b.routines[routine]
-	if !ok {
-		number = b.out.AddRoutine(&routine)
-		b.routines[routine] = number
+	number := b.routines.slot(&routine)
+	if *number == 0 {
+		*number = b.out.AddRoutine(&routine)
 	}
-	return number
+	return *number
 }
 
 // call renumbers a call, adding it and the calls around it when first needed.

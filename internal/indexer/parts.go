@@ -13,7 +13,7 @@ import (
 // finish fills the gaps between the units' functions from the symbol table,
 // and writes them all as parts that do not overlap.
 func (b *builder) finish() {
-	b.functionAt, b.routines, b.files = nil, nil, nil
+	b.functionAt, b.routines, b.files = nil, routineSet{}, nil
 	slices.SortFunc(b.functions, func(x, y function) int { return cmp.Compare(x.Start, y.Start) })
 	cutter := partCutter{builder: b}
 	functions, symbols := b.functions, b.symbols().code
