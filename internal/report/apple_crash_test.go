@@ -22,6 +22,7 @@ func TestImageLines(t *testing.T) {
 		"0x1000 - 0x1fff +Game x86_64h (400.9.4 - 1.0.0) <" + id + ">":                             {Name: "Game", ID: id, Arch: "x86_64h"},
 		"0x1000 - 0x1fff  Tweak.dylib arm  <(null)> /Library/Tweak.dylib":                          {Name: "Tweak.dylib", Arch: "arm"},
 		"0x1000 - 0x1fff  libold.dylib ??? (???) /usr/lib/libold.dylib":                            {Name: "libold.dylib", Arch: "x86_64", System: true},
+		"0x1000 - 0x1fff  tool   <Unknown>  /opt/tool":                                             {Name: "tool", Arch: "x86_64"},
 		"0x1000 - 0x1fff  Short arm64 <debeff4e2> /Short":                                          {Name: "Short", BadID: "debeff4e2", Arch: "arm64"},
 	} {
 		want.LoadAddress, want.HasLoadAddress, want.Size = 0x1000, true, 0x1000 // the end is inclusive

@@ -35,7 +35,7 @@ func parseAppleFrame(text string) (frameLine, bool) {
 	if m == nil {
 		return frameLine{}, false
 	}
-	f := frameLine{from: m[1]}
+	f := frameLine{from: m[1], digits: m[7] - m[6] - len("0x")}
 	f.index, f.image = splitLabel(text[m[2]:m[5]])
 	f.address, _ = parseNumber(text[m[6]:m[7]])
 	text = f.endAt(text, f.from)

@@ -26,7 +26,7 @@ func newAppleProcess(p *parser, kind string) *appleProcess {
 }
 
 var (
-	appleImage = regexp.MustCompile(`^\*?(0[xX][0-9a-fA-F]+)\s*-\s*(0[xX][0-9a-fA-F]+|\?\?\?)\s+\+?(.*?)\s*<([-0-9a-fA-F]{8,}|\(null\)|\?\?\?)>\s*(.*)$`)
+	appleImage = regexp.MustCompile(`^\*?(0[xX][0-9a-fA-F]+)\s*-\s*(0[xX][0-9a-fA-F]+|\?\?\?)\s+\+?(.*?)\s*<([-0-9a-fA-F]{8,}|\(null\)|Unknown|\?\?\?)>\s*(.*)$`)
 	// appleImageWithoutID is an image of Mac OS X 10.5 or earlier, or one with no UUID.
 	appleImageWithoutID = regexp.MustCompile(`^(0x[0-9a-f]+)\s*-\s*(0x[0-9a-f]+)\s+\+?([^</\[]*?)()\s+(/.*)$`)
 	appleImageArch      = regexp.MustCompile(`\s\(?(arm(?:64(?:e|_32)?|v\d\w*)?|x86_64h?|i386)\)?(?:\s|$)`)

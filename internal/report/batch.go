@@ -17,6 +17,7 @@ type batch struct {
 // batchPart is one report's view of a batch's answers.
 type batchPart struct {
 	stack.Answers
+	request    *stack.Request // the report's own
 	firstStack int
 	modules    []int // where each of the report's modules is in the batch
 }
@@ -42,7 +43,7 @@ func newBatch(reports []*Report) *batch {
 }
 
 func (b *batch) add(request *stack.Request, index map[stack.Module]int) {
-	part := batchPart{firstStack: len(b.request.Stacks)}
+	part := batchPart{request: request, firstStack: len(b.request.Stacks)}
 	for _, m := range request.Modules {
 		if _, ok := index[m]; !ok {
 			index[m] = len(b.request.Modules)
@@ -80,5 +81,7 @@ func (p *batchPart) Modules() []stack.ModuleAnswer {
 
 func (p *batchPart) Frame(stackIndex, frame int, answer *stack.FrameAnswer) {
 	p.Answers.Frame(p.firstStack+stackIndex, frame, answer)
-	answer.Module = slices.Index(p.modules, answer.Module)
+	if answer.Module != stack.NoModule {
+		answer.Module = int(p.request.Stacks[stackIndex].Frames[frame].Module)
+	}
 }

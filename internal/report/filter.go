@@ -32,8 +32,8 @@ var binaryMagics = []string{"MDMP"}
 
 // documentHints are cheap to look for, and documentStart then makes sure.
 var (
-	documentHints = []string{"Identifier:", "Thread", "Backtrace", "Type:", "graph:", "Images:", "UUID:", "Version:", "Stack", "Diagnostics", "bug_type", "usedImages", "binary_images", "_addr"}
-	documentStart = regexp.MustCompile(`^(Incident Identifier:|(Code|Exception) Type:|Report Version:|Call graph:|Binary Images:|dSYM UUID:|Last Exception Backtrace:` +
+	documentHints = []string{"Identifier:", "Process:", "Heaviest", "Thread", "Backtrace", "Type:", "graph:", "Images:", "UUID:", "Version:", "Stack", "Diagnostics", "bug_type", "usedImages", "binary_images", "_addr"}
+	documentStart = regexp.MustCompile(`^(Incident Identifier:|(Code|Exception) Type:|Report Version:|Process:.+\[\d+\]$|Heaviest stack for|Call graph:|Binary Images:|dSYM UUID:|Last Exception Backtrace:` +
 		`|Thread\s+\d+(\s+Crashed|\s+name)?:(:|$|\s+Dispatch)|Thread\s+0x[0-9a-f]+\s.*\b(priority|samples?)\b)` +
 		`|"(bug_type|usedImages|callStackTree|callStacks|(crash|hang|\w+Exception|appLaunch)Diagnostics|binary_images|instruction_addr)"\s*:`)
 )

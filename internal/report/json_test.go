@@ -180,6 +180,9 @@ func TestLimits(t *testing.T) {
 			t.Errorf("%s past the limit: %v", name, err)
 		}
 	}
+	if _, err := Parse(context.Background(), bytes.Repeat([]byte("#0 0x1 (a+0x1)\n"), 201), Options{MaxFrames: 2000}); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("too many traces: %v", err)
+	}
 	if _, err := Parse(context.Background(), []byte(fixture(t, "llvm.log")), Options{MaxModules: 1}); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("too many modules: %v", err)
 	}

@@ -56,7 +56,7 @@ func lines(text string, start, end int) iter.Seq[line] {
 func (p *parser) lines(start, end int) iter.Seq[line] {
 	return func(yield func(line) bool) {
 		for l := range lines(p.text(), start, end) {
-			if p.err != nil || !yield(l) {
+			if !p.going() || !yield(l) {
 				return
 			}
 		}

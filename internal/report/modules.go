@@ -3,6 +3,7 @@ package report
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"symbolserver/internal/object"
@@ -30,7 +31,7 @@ func (p *parser) addModule(r *Report, i image) int32 {
 		Size:           i.size,
 		System:         isSystem(i.path, i.load),
 	}
-	if i.id != "" && i.id != "(null)" && i.id != "???" {
+	if !slices.Contains([]string{"", "(null)", "Unknown", "???"}, i.id) {
 		var err error
 		if m.ID, err = object.ParseID(i.id); err != nil && !errors.Is(err, object.ErrZeroID) {
 			m.BadID = strings.Clone(i.id)

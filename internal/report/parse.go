@@ -40,8 +40,8 @@ type parser struct {
 	// heading carries over from one piece of a streamed log to the next. It may be nil.
 	heading *traceHeading
 
-	frames int   // how many have been met
-	err    error // the first limit that was passed
+	frames, reports int   // how many have been met
+	err             error // the first limit that was passed
 }
 
 // Parse reads a document, whose format it finds from the content.
@@ -52,7 +52,7 @@ func Parse(ctx context.Context, data []byte, options Options) (*Document, error)
 
 func (p *parser) parse(candidates []format) (*Document, error) {
 	for _, f := range candidates {
-		p.frames = 0
+		p.frames, p.reports = 0, 0
 		if err := f.read(p); err != nil {
 			return nil, err
 		}
@@ -100,6 +100,16 @@ func (p *parser) going() bool {
 	return p.err == nil
 }
 
+// framesPerReport sets the limit on reports, each of which takes the memory of several frames.
+const framesPerReport = 10
+
+func (p *parser) countReport() {
+	p.reports++
+	if p.MaxFrames > 0 {
+		p.limit(p.reports, max(p.MaxFrames/framesPerReport, 100), "reports or traces")
+	}
+}
+
 // countFrame reports whether there is room for one more frame.
 func (p *parser) countFrame() bool {
 	p.frames++
@@ -116,6 +126,7 @@ func (p *parser) limit(n, limit int, what string) {
 // addReport lists a report, if it has anything to look up.
 func (p *parser) addReport(r *Report) {
 	if r.frameCount() > 0 {
+		p.countReport()
 		p.doc.Reports = append(p.doc.Reports, r)
 	}
 }

@@ -110,12 +110,16 @@ func (s *spindump) read(l *line) {
 	case isDigit(node[0]):
 		// A kernel frame's star takes the column before its count.
 		if f, ok := parseSpindumpNode(l.text); ok && s.isReport {
-			t.addNode(l, &f, column(l.margin)+len(l.text)-len(node), len(node) < len(l.text))
+			at := column(l.margin) + len(l.text) - len(node)
+			if strings.HasPrefix(t.name, heaviestStack) {
+				at = len(t.nodes) // it is one chain of calls, and is not indented
+			}
+			t.addNode(l, &f, at, len(node) < len(l.text))
 		} else if !ok {
 			t.readImage(l)
 		}
 	case strings.HasPrefix(node, "Thread") && isSpindumpThread(node):
-		s.isReport = true
+		s.isReport, s.inSection = true, true
 		t.startTree(spindumpThreadName(node))
 	case strings.HasPrefix(node, heaviestStack):
 		s.isReport = true

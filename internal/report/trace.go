@@ -81,7 +81,7 @@ func recognise(text string, sanitizer bool) (frameLine, *dialect) {
 	if f, ok := parseBSDFrame(text); ok {
 		return f, bsdDialect
 	}
-	if strings.Contains(text, "+") || strings.Contains(text, ")") {
+	if strings.ContainsAny(text, "+)") || strings.Contains(text, " 0x0000") {
 		if f, ok := parseAppleFrame(text); ok && f.looksLikeTrace() {
 			return f, appleDialect
 		}
@@ -120,6 +120,7 @@ func (t *traceReader) endTrace() {
 	if len(t.open) == 0 {
 		return
 	}
+	t.countReport()
 	h := t.heading
 	r := &Report{Kind: KindTrace, Process: h.process, Arch: h.arch, Exception: h.exception}
 	images := t.addImages(r)

@@ -55,7 +55,9 @@ var (
 const unmoved = 1 << 32
 
 // looksLikeTrace reports whether an Apple frame would be known for one outside a report.
-func (f *frameLine) looksLikeTrace() bool { return f.hasNumber || f.hasSource || f.marked }
+func (f *frameLine) looksLikeTrace() bool {
+	return f.hasNumber || f.hasSource || f.marked || f.from == f.to && f.digits == 16
+}
 
 const describedAfter = " in "
 

@@ -14,6 +14,7 @@ func TestTraceLines(t *testing.T) {
 		"0  llc       0x00005617f0890e29 PrintStackTrace(int) + 57":                   "llc symbol 0x39 return PrintStackTrace(int)",
 		"#2 0x5601bb9e716d  (/build/app+0x116d) (BuildId: 5f1c03b8e7a94d26)":          "app<5f1c03b8> either 0x116d exact",
 		"#2 0x5601bb9e716d (/build/libc++.so+0x116d)":                                 "libc++.so either 0x116d exact",
+		"2  libLLVM.so.22.1      0x00007f3cee5e84b0":                                  "libLLVM.so.22.1 address 0x7f3cee5e84b0 return",
 		"#2 0x40114e  (/build/app+0x40114e)":                                          "app either 0x40114e exact",
 		"#3 0x000100d94e70 in main+0xa0 (app:arm64+0x100000e70)":                      "app either 0x100000e70 exact main",
 		"#1 0x5601bb9e716d in f(int, int) /my src/a.c:1:2":                            "- address 0x5601bb9e716d exact f(int, int)",

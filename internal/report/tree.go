@@ -44,7 +44,7 @@ func (t *treeReader) endTree() {
 		markCallers(t.nodes)
 		t.addStack(t.report, stack.Stack{Name: t.name, Tree: true}, t.nodes)
 	}
-	t.open, t.nodes, t.columns, t.inlinedFrom = false, nil, t.columns[:0], 0
+	t.name, t.open, t.nodes, t.columns, t.inlinedFrom = "", false, nil, t.columns[:0], 0
 }
 
 // addNode adds a node whose count of samples starts at the given column.
