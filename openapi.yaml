@@ -81,6 +81,10 @@ paths:
           schema: {type: array, items: {type: string}}
         - $ref: "#/components/parameters/ReturnAddresses"
         - $ref: "#/components/parameters/MatchByName"
+        - name: scan
+          in: query
+          description: For a minidump.
+          schema: {$ref: "#/components/schemas/Scan"}
       requestBody: {$ref: "#/components/requestBodies/File"}
       responses:
         "200":
@@ -98,6 +102,39 @@ paths:
         "408": {$ref: "#/components/responses/Stalled"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "422": {$ref: "#/components/responses/Unusable"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
+  /v1/unwind:
+    post:
+      operationId: unwind
+      tags: [symbolicate]
+      summary: Unwind and symbolicate threads
+      description: |
+        Finds each thread's stack from its registers and stack bytes, with or without frame pointers and at any
+        instruction. The reply has a stack for each thread, in order: each frame has `address` and `trust`, and each
+        stack has `end`. Unwind tables are in the executable, so upload that as well as the debug file.
+      parameters:
+        - $ref: "#/components/parameters/MatchByName"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/UnwindRequest"}
+            example:
+              arch: arm64
+              modules:
+                - {name: Demo, debug_id: 4C4C44B5-5555-3144-A1D2-0F6E1B7C9A30, load_address: "0x104a3c000"}
+              threads:
+                - name: main
+                  registers: {pc: "0x104a3ff2c", sp: "0x16b3a3f00", fp: "0x16b3a3f00", lr: "0x104a3ff80"}
+                  stack: {address: "0x16b3a3f00", bytes: AAAAAAAAAACA/6MEAQAAAA==}
+      responses:
+        "200": {$ref: "#/components/responses/Symbolicated"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "408": {$ref: "#/components/responses/Stalled"}
+        "413": {$ref: "#/components/responses/TooLarge"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
   /v1/modules:
@@ -660,6 +697,39 @@ components:
         stacks: {type: array, items: {$ref: "#/components/schemas/RequestStack"}}
         return_addresses: {$ref: "#/components/schemas/ReturnAddresses"}
         match_by_name: {$ref: "#/components/schemas/MatchByName"}
+    Scan:
+      type: boolean
+      description: Where nothing else finds a caller, search the stack for a return address. That is a guess.
+    UnwindRequest:
+      type: object
+      additionalProperties: false
+      required: [arch, threads]
+      properties:
+        arch: {type: string, description: "`arm64`, `arm64e` or `x86_64`."}
+        modules: {type: array, items: {$ref: "#/components/schemas/RequestModule"}}
+        threads: {type: array, items: {$ref: "#/components/schemas/Thread"}}
+        scan: {$ref: "#/components/schemas/Scan"}
+        match_by_name: {$ref: "#/components/schemas/MatchByName"}
+    Thread:
+      type: object
+      additionalProperties: false
+      required: [registers]
+      properties:
+        name: {type: string}
+        registers:
+          type: object
+          description: |
+            `pc`, `sp`, `fp`, `lr` and `x0` to `x28`; or `rip`, `rsp`, `rbp`, `rax`, `rbx`, `rcx`, `rdx`, `rsi`, `rdi` and
+            `r8` to `r15`. The program counter and the stack pointer are required. Send all that you have.
+          additionalProperties: {$ref: "#/components/schemas/Number"}
+        stack:
+          type: object
+          description: Memory from the stack pointer, or from just below it, upwards.
+          additionalProperties: false
+          required: [address]
+          properties:
+            address: {$ref: "#/components/schemas/Number"}
+            bytes: {type: string, description: In base64.}
     RequestModule:
       type: object
       description: Every field is optional, given a name or an id.
@@ -766,6 +836,7 @@ components:
           type: string
           description: How the unwinder found the frame.
           enum: [context, compact_unwind, cfi, instructions, frame_pointer, scan]
+        interrupted: {type: boolean, enum: [true], description: "A signal stopped this frame, so its address is not a return address."}
         depth: {type: integer, minimum: 0, description: In a sampled tree.}
         samples: {type: integer, minimum: 0, description: In a sampled tree.}
     Inline:

@@ -41,10 +41,8 @@ func (s *Server) showModule(c *route.Call) error {
 	if err != nil {
 		return err
 	}
-	if measurer, ok := any(s.service.Symbolicator).(interface {
-		Coverage(context.Context, catalog.Ref) (*object.Coverage, error)
-	}); ok && measure {
-		if module.Coverage, err = measurer.Coverage(c.Context(), catalog.Ref{ID: module.ID, Name: module.Name}); err != nil {
+	if measure {
+		if module.Coverage, err = s.service.Symbolicator.Coverage(c.Context(), catalog.Ref{ID: module.ID, Name: module.Name}); err != nil {
 			module.Warnings = append(module.Warnings, "Coverage could not be measured: "+err.Error())
 		}
 	}

@@ -17,6 +17,9 @@ func (s *Server) symbolicateReport(c *route.Call) error {
 		ModuleIDs:       params.moduleIDs(),
 		ReturnAddresses: params.returnAddresses(),
 		MatchByName:     params.flag("match_by_name"),
+		Unwind:          s.service.Symbolicator.Unwind,
+		Scan:            params.flag("scan"),
+		MaxUnwindDepth:  c.Limits().MaxUnwindDepth,
 	}
 	if params.err != nil {
 		return params.err

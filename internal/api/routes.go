@@ -18,7 +18,8 @@ func (s *Server) Routes() []route.Route {
 		{Method: post, Pattern: "/v1/symbolicate", Handle: s.symbolicate,
 			Query: []string{"numbers", "return_addresses", "match_by_name"}},
 		{Method: post, Pattern: "/v1/symbolicate/report", Handle: s.symbolicateReport,
-			Query: []string{"format", "module...", "return_addresses", "match_by_name"}},
+			Query: []string{"format", "module...", "return_addresses", "match_by_name", "scan"}},
+		{Method: post, Pattern: "/v1/unwind", Handle: s.unwind, Query: []string{"match_by_name"}},
 
 		{Method: post, Pattern: "/v1/modules", Handle: s.upload, Access: route.Write, Lane: route.Uploads,
 			Query: []string{"name", "label...", "app_version", "build"}},

@@ -3,6 +3,7 @@ package cfi
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"symbolserver/internal/object"
 )
@@ -86,6 +87,9 @@ func (c *CPU) Register(name string) (Register, bool) {
 
 // Name returns the usual name of one of the CPU's registers.
 func (c *CPU) Name(r Register) string { return c.names[r] }
+
+// Names lists the CPU's registers, for people.
+func (c *CPU) Names() string { return strings.Join(c.names, ", ") }
 
 // EntryRow returns the row that holds at a function's first instruction.
 func (c *CPU) EntryRow() Row {

@@ -21,6 +21,7 @@ type format struct {
 // formats are tried in order: binary ones first, and last those that may stand
 // inside another.
 var formats = []format{
+	{FormatMinidump, "minidumps", readMinidump},
 	{FormatIPS, "Apple .ips", readIPS},
 	{FormatMetricKit, "MetricKit diagnostics", readMetricKit},
 	{FormatKSCrash, "KSCrash JSON", readKSCrash},

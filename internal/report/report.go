@@ -8,12 +8,14 @@
 package report
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"symbolserver/internal/object"
 	"symbolserver/internal/stack"
+	"symbolserver/internal/unwind"
 )
 
 // Errors that Parse wraps. The text of the wrapping error says what to do.
@@ -30,6 +32,7 @@ const (
 	FormatSample     = "apple-sample"
 	FormatSpindump   = "apple-spindump"
 	FormatKSCrash    = "kscrash"
+	FormatMinidump   = "minidump"
 	FormatTrace      = "trace"
 )
 
@@ -53,6 +56,11 @@ type Options struct {
 	ReturnAddresses stack.ReturnAddresses
 	// MaxFrames and MaxModules bound a whole document. Zero is no limit.
 	MaxFrames, MaxModules int
+
+	// Unwind finds a minidump's stacks, given Scan and MaxUnwindDepth.
+	Unwind         func(context.Context, *unwind.Request) (*stack.Request, error)
+	Scan           bool
+	MaxUnwindDepth int
 }
 
 // Document is one file: a crash report, a payload of diagnostics or a log.

@@ -10,7 +10,21 @@ type Request struct {
 	Stacks  []Stack
 	// MatchByName lets a module with no id be matched by its name alone.
 	MatchByName bool
+	// Unwound is empty, or has a note for each module if we unwound the stacks.
+	Unwound []UnwindNote
 }
+
+// UnwindNote is what unwinding found wrong with a module.
+type UnwindNote struct {
+	Warnings    []string // each starts with UnwindWarning
+	Unavailable string   // why its rules could not be had this time
+}
+
+// UnwindWarning tells unwinding's warnings from a module's others.
+const UnwindWarning = "unwinding: "
+
+// Warn adds a warning.
+func (n *UnwindNote) Warn(warning string) { n.Warnings = append(n.Warnings, UnwindWarning+warning) }
 
 // Module is a binary as the sender knows it. Every field is optional.
 type Module struct {
@@ -87,8 +101,10 @@ const (
 type Note struct {
 	Function string // the sender's name for it, kept where we have none
 	Trust    string // how the unwinder found it
-	Depth    int    // in a sampled tree, from 0
-	Samples  int    // in a sampled tree
+	// Interrupted says that the unwinder found it below a signal's frame.
+	Interrupted bool
+	Depth       int // in a sampled tree, from 0
+	Samples     int // in a sampled tree
 }
 
 // ReturnAddresses says which frames of a stack point after a call.

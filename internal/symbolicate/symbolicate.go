@@ -8,6 +8,7 @@ import (
 
 	"symbolserver/internal/catalog"
 	"symbolserver/internal/stack"
+	"symbolserver/internal/unwind"
 	"symbolserver/internal/unwindcache"
 )
 
@@ -30,6 +31,7 @@ type Symbolicator struct {
 	cache    *unwindcache.Cache
 	names    *nameCache
 	observer Observer
+	unwinder unwind.Unwinder
 }
 
 // New returns a Symbolicator.
@@ -45,5 +47,6 @@ func (s *Symbolicator) Symbolicate(ctx context.Context, request *stack.Request) 
 		a.release()
 		return nil, err
 	}
+	a.addUnwindNotes()
 	return a, nil
 }

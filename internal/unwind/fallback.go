@@ -140,7 +140,7 @@ func (w *Walker) byScan() bool {
 // Follow32 walks a 32-bit thread whose frame pointer points at the caller's and
 // then the return address. With an fp of 0, it gives only the first frame.
 func Follow32(pc, sp, fp uint64, memory *cfi.Memory, limit int) (out stack.Stack) {
-	addFrame(&out, pc, stack.Exact, TrustContext)
+	AddFrame(&out, pc, TrustContext, true)
 	var end End
 	for end = NoRule; fp != 0; end = Complete {
 		at := fp - uint64(memory.Address)
@@ -156,7 +156,7 @@ func Follow32(pc, sp, fp uint64, memory *cfi.Memory, limit int) (out stack.Stack
 		default:
 			record := binary.LittleEndian.Uint64(memory.Bytes[at:])
 			if sp, fp, pc = fp+8, record&0xffffffff, record>>32; pc >= minCodeAddress {
-				addFrame(&out, pc, stack.Return, TrustFramePointer)
+				AddFrame(&out, pc, TrustFramePointer, false)
 				continue
 			}
 			if end = BadAddress; pc == 0 {

@@ -24,6 +24,8 @@ type Module struct {
 	// Executable is called at most once, when instructions must be read. Without
 	// them, rules are not remembered unless the error is fs.ErrNotExist.
 	Executable func() (object.Image, error)
+	// Hurried is set if time ran out, so that a rule was used without being checked.
+	Hurried bool
 
 	program *program
 	err     error
@@ -43,16 +45,20 @@ func (m *Module) code(cpu *cfi.CPU) *program {
 }
 
 // stepAt returns the step from a site in a module that has an index.
-func (u *Unwinder) stepAt(cpu *cfi.CPU, m *Module, at site) *step {
-	if s := u.recall(at); s != nil {
+func (w *Walker) stepAt(m *Module, at site) *step {
+	if s := w.unwinder.recall(at); s != nil {
 		return s
 	}
 	s := tableStep(at, m.Index.Rule(at.inside()))
-	if p := m.code(cpu); p != nil {
-		u.choose(p, s)
+	if w.ctx.Err() != nil {
+		m.Hurried = true
+		return s
+	}
+	if p := m.code(w.cpu); p != nil {
+		w.unwinder.choose(p, s)
 	}
 	if (m.err == nil || errors.Is(m.err, fs.ErrNotExist)) && m.Index.Err() == nil {
-		u.remember(s)
+		w.unwinder.remember(s)
 	}
 	return s
 }

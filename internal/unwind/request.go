@@ -6,6 +6,9 @@
 package unwind
 
 import (
+	"cmp"
+	"math"
+
 	"symbolserver/internal/cfi"
 	"symbolserver/internal/object"
 	"symbolserver/internal/stack"
@@ -29,8 +32,7 @@ const DefaultMaxDepth = 4096
 // Thread is a stopped thread.
 type Thread struct {
 	Name      string
-	Crashed   bool
-	Registers cfi.Registers // the program counter at least
+	Registers cfi.Registers // none, or the program counter and the stack pointer at least
 	Stack     cfi.Memory
 }
 
@@ -63,7 +65,31 @@ const (
 	goesOn End = ""
 )
 
-func addFrame(s *stack.Stack, address uint64, role stack.Role, trust Trust) {
+// AddFrame appends a frame that was interrupted, or else is a return address.
+func AddFrame(s *stack.Stack, address uint64, trust Trust, interrupted bool) {
+	role, belowSignal := stack.Return, interrupted && len(s.Frames) > 0
+	if interrupted {
+		role = stack.Exact
+	} else if trust == TrustCFI {
+		role = stack.Caller // not every trampoline's CFI says that it is one
+	}
+	if belowSignal {
+		s.Frames[len(s.Frames)-1].Role = stack.Exact // no call precedes a trampoline
+	}
 	s.Frames = append(s.Frames, stack.Frame{Number: address, Module: stack.NoModule, Kind: stack.Address, Role: role})
-	s.Notes = append(s.Notes, stack.Note{Trust: string(trust)})
+	s.Notes = append(s.Notes, stack.Note{Trust: string(trust), Interrupted: belowSignal})
 }
+
+// Budget shares a request's frames among its threads, in order, keeping one back for each.
+type Budget struct{ depth, spare int }
+
+// NewBudget takes limits as Request has them.
+func NewBudget(threads, maxDepth, maxFrames int) Budget {
+	return Budget{depth: cmp.Or(maxDepth, DefaultMaxDepth), spare: max(cmp.Or(maxFrames, math.MaxInt)-threads, 0)}
+}
+
+// Next returns how many frames the next thread may have.
+func (b *Budget) Next() int { return min(b.depth-1, b.spare) + 1 }
+
+// Spend counts a thread's frames.
+func (b *Budget) Spend(s *stack.Stack) { b.spare -= max(len(s.Frames)-1, 0) }

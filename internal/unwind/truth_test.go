@@ -97,12 +97,12 @@ func checkEveryInstruction(t *testing.T, folder string) {
 	for _, program := range programsIn(t, folder) {
 		t.Run(filepath.Base(program), func(t *testing.T) {
 			r := readRecording(t, program)
-			walker := new(Unwinder).NewWalker(r.cpu(), testProcess{r.loadedModule}, false)
+			walker := new(Unwinder).NewWalker(t.Context(), r.cpu(), testProcess{r.loadedModule}, false)
 			var got stack.Stack
 			stops, wrong := 0, 0
 			for _, redZone := range []uint64{0, 128} {
 				for thread, truth := range r.stops(redZone) {
-					walker.Walk(t.Context(), thread, 100, &got)
+					walker.Walk(thread, 100, &got)
 					if stops++; slices.Equal(addresses(&got), truth) && got.End == string(Complete) {
 						continue
 					}

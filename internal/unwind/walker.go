@@ -10,6 +10,7 @@ import (
 
 // Walker walks the threads of one process, one at a time.
 type Walker struct {
+	ctx      context.Context
 	unwinder *Unwinder
 	process  Process
 	cpu      *cfi.CPU
@@ -42,28 +43,28 @@ const (
 	maxLevelSteps = 1 + maxTraceDepth
 )
 
-// NewWalker returns a walker for a process. With scan, it guesses where nothing else works.
-func (u *Unwinder) NewWalker(cpu *cfi.CPU, process Process, scan bool) *Walker {
+// NewWalker returns a walker for a process. With scan, it guesses where nothing
+// else works. Once ctx has ended, it analyses no more code.
+func (u *Unwinder) NewWalker(ctx context.Context, cpu *cfi.CPU, process Process, scan bool) *Walker {
 	u.start.Do(u.prepare)
-	w := &Walker{unwinder: u, process: process, cpu: cpu, scan: scan}
+	w := &Walker{ctx: ctx, unwinder: u, process: process, cpu: cpu, scan: scan}
 	w.frame, w.caller = &w.frames[0], &w.frames[1]
 	return w
 }
 
-// Walk fills in a thread's stack, with at most limit frames but at least one.
-// It reuses the stack's slices, and allocates nothing else at places that it
-// has seen before. When ctx ends, so does the stack, as if at its limit.
-func (w *Walker) Walk(ctx context.Context, thread *Thread, limit int, out *stack.Stack) {
-	*out = stack.Stack{Name: thread.Name, Crashed: thread.Crashed, Frames: out.Frames[:0], Notes: out.Notes[:0]}
+// Walk fills in a thread's stack, with at most limit frames. It reuses the
+// stack's slices, and allocates nothing else at places that it has seen before.
+func (w *Walker) Walk(thread *Thread, limit int, out *stack.Stack) {
+	*out = stack.Stack{Name: thread.Name, Frames: out.Frames[:0], Notes: out.Notes[:0], End: string(NoRule)}
+	if !thread.Registers.Known.Has(w.cpu.PC) {
+		return
+	}
 	w.stack, w.helper = &thread.Stack, nil
 	*w.frame = frame{registers: thread.Registers, trust: TrustContext, interrupted: true}
 	w.locate(w.frame)
 	for level := 0; ; w.frame, w.caller = w.caller, w.frame {
-		addFrame(out, w.pc(w.frame), w.frame.role(), w.frame.trust)
+		AddFrame(out, w.pc(w.frame), w.frame.trust, w.frame.interrupted)
 		end := w.advance()
-		if end == goesOn && w.caller.interrupted {
-			out.Frames[len(out.Frames)-1].Role = stack.Exact // no call precedes a signal trampoline
-		}
 		if level++; w.sp(w.caller) != w.sp(w.frame) {
 			level = 0
 		}
@@ -71,7 +72,7 @@ func (w *Walker) Walk(ctx context.Context, thread *Thread, limit int, out *stack
 		case end != goesOn:
 		case level > maxLevelSteps:
 			end = NoProgress
-		case len(out.Frames) >= limit || ctx.Err() != nil:
+		case len(out.Frames) >= limit:
 			end = FrameLimit
 		default:
 			continue
@@ -79,16 +80,6 @@ func (w *Walker) Walk(ctx context.Context, thread *Thread, limit int, out *stack
 		out.End = string(end)
 		return
 	}
-}
-
-func (f *frame) role() stack.Role {
-	switch {
-	case f.interrupted:
-		return stack.Exact
-	case f.trust == TrustCFI: // not every trampoline's CFI says that it is one
-		return stack.Caller
-	}
-	return stack.Return
 }
 
 func (w *Walker) pc(f *frame) uint64 { pc, _ := f.registers.Get(w.cpu.PC); return pc }
@@ -139,7 +130,7 @@ func (w *Walker) byRule() End {
 	if helper != nil && helper.module == f.module {
 		at.helper = helper.offset
 	}
-	step := w.unwinder.stepAt(w.cpu, f.module, at)
+	step := w.stepAt(f.module, at)
 	if step.rule == "" {
 		return NoRule
 	}

@@ -150,6 +150,7 @@ func (e *Encoder) position(p *stack.Place) {
 
 func (e *Encoder) note(note stack.Note, tree bool) {
 	e.stringField(`,"trust":`, note.Trust)
+	e.rawIf(`,"interrupted":true`, note.Interrupted)
 	if !tree {
 		return
 	}

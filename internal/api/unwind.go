@@ -1,0 +1,28 @@
+package api
+
+import (
+	"symbolserver/internal/api/route"
+	"symbolserver/internal/wire"
+)
+
+func (s *Server) unwind(c *route.Call) error {
+	params := parameters{query: c.Query}
+	options := wire.Options{MaxFrames: c.Limits().MaxFrames, MaxModules: c.Limits().MaxModules, MatchByName: params.flag("match_by_name")}
+	if params.err != nil {
+		return params.err
+	}
+	body, err := c.Body()
+	if err != nil {
+		return err
+	}
+	request, err := wire.ReadUnwindRequest(body, options)
+	if err != nil {
+		return err
+	}
+	request.MaxDepth = c.Limits().MaxUnwindDepth
+	stacks, err := s.service.Symbolicator.Unwind(c.Context(), request)
+	if err != nil {
+		return err
+	}
+	return s.answer(c, stacks)
+}

@@ -1,0 +1,160 @@
+package minidump
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Exception is why a process stopped, in its system's words.
+type Exception struct {
+	Type   string // EXC_BAD_ACCESS; empty on systems that have only signals
+	Signal string // SIGSEGV
+	Codes  string // KERN_INVALID_ADDRESS at 0x10
+	// Requested says that the process asked for the dump, and did not crash.
+	Requested bool
+}
+
+// rawException is an exception's record. What its numbers mean depends on the system.
+type rawException struct {
+	code, flags uint32
+	address     uint64
+	parameters  [15]uint64
+}
+
+func (r *reader) readException() {
+	c := r.stream(exceptionStream)
+	id := c.U32()
+	c.Skip(4)
+	raw := rawException{code: c.U32(), flags: c.U32()}
+	c.Skip(8) // a nested record
+	raw.address = c.U64()
+	count := int(c.U32())
+	c.Skip(4)
+	for i := range raw.parameters {
+		if parameter := c.U64(); i < count {
+			raw.parameters[i] = parameter
+		}
+	}
+	at := readLocation(&c)
+	if c.Err() != nil {
+		return
+	}
+	if r.cpu.size == 4 {
+		raw.address = uint64(uint32(raw.address)) // some writers extend its sign
+	}
+	switch r.OS {
+	case MacOS, IOS:
+		r.Exception = raw.mach()
+	case Windows:
+		r.Exception = raw.windows()
+	default:
+		r.Exception = raw.linux()
+	}
+
+	i := slices.IndexFunc(r.Threads, func(t Thread) bool { return t.ID == id })
+	context := r.context(at)
+	if i < 0 && context.Registers != nil {
+		i, r.Threads = len(r.Threads), append(r.Threads, Thread{ID: id})
+	}
+	if i >= 0 {
+		r.Threads[i].Crashed = true
+		if context.Registers != nil {
+			r.Threads[i].Context = context
+		}
+	}
+}
+
+// nth returns the name of a number, from a list that counts from 1.
+func nth(prefix, names string, n uint32) string {
+	if list := strings.Fields(names); n-1 < uint32(len(list)) {
+		return prefix + list[n-1]
+	}
+	return ""
+}
+
+func orNumber(name string, n uint32) string { return cmp.Or(name, fmt.Sprintf("%#x", n)) }
+
+func (e *rawException) at(what string) string { return fmt.Sprintf("%s at %#x", what, e.address) }
+
+const (
+	linuxSignals = `HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT
+		CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS`
+	darwinSignals  = "HUP INT QUIT ILL TRAP ABRT EMT FPE KILL BUS SEGV SYS PIPE ALRM TERM"
+	machExceptions = `BAD_ACCESS BAD_INSTRUCTION ARITHMETIC EMULATION SOFTWARE BREAKPOINT
+		SYSCALL MACH_SYSCALL RPC_ALERT CRASH RESOURCE GUARD CORPSE_NOTIFY`
+)
+
+// linuxFaults has the codes of the signals that the kernel sends for a fault.
+var linuxFaults = map[string]string{
+	"SIGILL":  "ILLOPC ILLOPN ILLADR ILLTRP PRVOPC PRVREG COPROC BADSTK",
+	"SIGTRAP": "BRKPT TRACE BRANCH HWBKPT",
+	"SIGBUS":  "ADRALN ADRERR OBJERR MCEERR_AR MCEERR_AO",
+	"SIGFPE":  "INTDIV INTOVF FLTDIV FLTOVF FLTUND FLTRES FLTINV FLTSUB",
+	"SIGSEGV": "MAPERR ACCERR BNDERR PKUERR ACCADI ADIDERR ADIPERR MTEAERR MTESERR",
+}
+
+func (e *rawException) linux() *Exception {
+	if e.code == 0xffffffff {
+		return &Exception{Type: "DUMP_REQUESTED", Requested: true}
+	}
+	signal := orNumber(nth("SIG", linuxSignals, e.code), e.code)
+	codes := map[int32]string{-1: "SI_QUEUE", -6: "SI_TKILL", 0x80: "SI_KERNEL"}[int32(e.flags)]
+	if fault := nth(strings.TrimPrefix(signal, "SIG")+"_", linuxFaults[signal], e.flags); fault != "" {
+		codes = e.at(fault)
+	} else if e.flags == 0 && linuxFaults[signal] != "" { // older writers leave the code out
+		codes = e.at("fault")
+	}
+	return &Exception{Signal: signal, Codes: codes}
+}
+
+func (e *rawException) mach() *Exception {
+	const (
+		badAccess, badInstruction, arithmetic, software, breakpoint, crash = 1, 2, 3, 5, 6, 10
+
+		invalidAddress = 1
+		softwareAbort  = 0x10002
+		simulated      = 0x43507378 // Crashpad's own codes
+		nsException    = 0x43506e78
+	)
+	out := &Exception{Type: orNumber(nth("EXC_", machExceptions, e.code), e.code), Codes: e.at(fmt.Sprintf("%#x", e.flags))}
+	out.Signal = map[uint32]string{badAccess: "SIGBUS", badInstruction: "SIGILL", arithmetic: "SIGFPE", breakpoint: "SIGTRAP"}[e.code]
+	switch {
+	case e.code == simulated:
+		return &Exception{Type: "DUMP_REQUESTED", Requested: true}
+	case e.code == nsException:
+		return &Exception{Type: "NSException"}
+	case e.code == software && e.flags == softwareAbort:
+		out.Signal = "SIGABRT"
+	case e.code == badAccess:
+		out.Codes = e.at(orNumber(nth("KERN_", "INVALID_ADDRESS PROTECTION_FAILURE", e.flags), e.flags))
+		if e.flags == invalidAddress {
+			out.Signal = "SIGSEGV"
+		}
+	}
+	// Crashpad unwraps EXC_CRASH, whose code has the signal in its fourth byte.
+	if e.parameters[0] == crash {
+		out.Signal = cmp.Or(nth("SIG", darwinSignals, uint32(e.parameters[1])>>24), out.Signal)
+		if e.code == 0 {
+			out.Type, out.Codes = "EXC_CRASH", ""
+		}
+	}
+	return out
+}
+
+var windowsExceptions = map[uint32]string{
+	0x80000003: "EXCEPTION_BREAKPOINT", 0xc0000005: "EXCEPTION_ACCESS_VIOLATION", 0xc000000d: "STATUS_INVALID_PARAMETER",
+	0xc000001d: "EXCEPTION_ILLEGAL_INSTRUCTION", 0xc0000094: "EXCEPTION_INT_DIVIDE_BY_ZERO", 0xc00000fd: "EXCEPTION_STACK_OVERFLOW",
+	0xc0000374: "STATUS_HEAP_CORRUPTION", 0xc0000409: "STATUS_STACK_BUFFER_OVERRUN",
+}
+
+func (e *rawException) windows() *Exception {
+	const accessViolation = 0xc0000005
+	out := &Exception{Type: orNumber(windowsExceptions[e.code], e.code)}
+	if e.code == accessViolation {
+		e.address = e.parameters[1]
+		out.Codes = e.at(cmp.Or(map[uint64]string{0: "read", 1: "write", 8: "execution"}[e.parameters[0]], "access"))
+	}
+	return out
+}

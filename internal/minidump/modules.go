@@ -1,0 +1,53 @@
+package minidump
+
+import (
+	"strconv"
+	"strings"
+
+	"symbolserver/internal/cursor"
+	"symbolserver/internal/object"
+)
+
+// Module is a loaded binary.
+type Module struct {
+	Path string
+	// DebugFile is the path of a Windows module's PDB, by whose name its Breakpad file goes.
+	DebugFile   string
+	ID          object.ID // empty if the dump has none
+	LoadAddress object.Address
+	Size        uint64
+}
+
+func (r *reader) readModules() {
+	const recordSize = 108
+	list, count := r.list(moduleListStream, recordSize)
+	for range count {
+		c := list.Sub(recordSize)
+		m := Module{LoadAddress: object.Address(c.U64()), Size: uint64(c.U32())}
+		c.Skip(8) // checksum and time
+		m.Path = r.text(uint64(c.U32()))
+		c.Skip(52) // version
+		r.identify(&m, r.bytes(readLocation(&c)))
+		r.Modules = append(r.Modules, m)
+	}
+}
+
+// identify reads a module's CodeView record.
+func (r *reader) identify(m *Module, record []byte) {
+	const maxRecord = 1024
+	c := cursor.New("CodeView record", record[:min(len(record), maxRecord)])
+	switch string(c.Take(4)) {
+	case "LEpB":
+		m.ID = object.IDFromBytes(c.Take(uint64(c.Remaining())))
+	case "RSDS":
+		// A GUID's first three fields are numbers, and so lie reversed. Mach-O
+		// UUIDs are put in that form too.
+		guid, age := object.IDFromBytes(c.Take(16)), uint64(c.U32())
+		if guid != "" {
+			m.ID, _ = object.ParseID(string(guid.Swapped()) + strconv.FormatUint(age, 16))
+		}
+		if r.OS == Windows {
+			m.DebugFile = strings.Clone(c.CString())
+		}
+	}
+}

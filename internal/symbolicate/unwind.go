@@ -1,0 +1,197 @@
+package symbolicate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/bits"
+	"slices"
+
+	"symbolserver/internal/catalog"
+	"symbolserver/internal/cfi"
+	"symbolserver/internal/index"
+	"symbolserver/internal/mapfile"
+	"symbolserver/internal/object"
+	"symbolserver/internal/stack"
+	"symbolserver/internal/unwind"
+	"symbolserver/internal/unwindcache"
+)
+
+// Unwind turns threads into stacks, which are then symbolicated like any others.
+// A module that cannot be had is walked by frame pointers, and is no error.
+func (s *Symbolicator) Unwind(ctx context.Context, request *unwind.Request) (*stack.Request, error) {
+	cpu := cfi.CPUOf(request.Arch)
+	if cpu == nil {
+		return nil, fmt.Errorf("unwinding %s: %w", request.Arch, object.ErrUnsupported)
+	}
+	out, err := s.unwindOnce(ctx, request, cpu)
+	if errors.Is(err, index.ErrDamaged) {
+		return s.unwindOnce(ctx, request, cpu)
+	}
+	return out, err
+}
+
+func (s *Symbolicator) unwindOnce(ctx context.Context, request *unwind.Request, cpu *cfi.CPU) (*stack.Request, error) {
+	out := &stack.Request{Modules: slices.Clone(request.Modules), MatchByName: request.MatchByName,
+		Stacks: make([]stack.Stack, len(request.Threads)), Unwound: make([]stack.UnwindNote, len(request.Modules))}
+	for i := range out.Modules {
+		m := &out.Modules[i]
+		if m.Arch = cmp.Or(m.Arch, request.Arch); !m.HasLoadAddress {
+			out.Unwound[i].Warn("it has no load_address, so no address can be placed in it")
+		}
+	}
+	p := &process{answers: newAnswers(ctx, s, out), cpu: cpu, loaded: make([]*unwindModule, len(out.Modules))}
+	p.widenMask(request.Threads)
+
+	err := mapfile.Guard(func() error {
+		walker := s.unwinder.NewWalker(ctx, cpu, p, request.Scan)
+		budget := unwind.NewBudget(len(request.Threads), request.MaxDepth, request.MaxFrames)
+		for i := range request.Threads {
+			walker.Walk(&request.Threads[i], budget.Next(), &out.Stacks[i])
+			budget.Spend(&out.Stacks[i])
+		}
+		return nil
+	})
+	return out, errors.Join(err, p.close())
+}
+
+// process is an unwind.Process that loads each module when a frame first lies in it.
+type process struct {
+	*answers
+	cpu    *cfi.CPU
+	loaded []*unwindModule
+	// wideMask keeps the bits of any address that the process could have, in a listed module or not.
+	wideMask object.Address
+	busy     error
+}
+
+type unwindModule struct {
+	unwind.Module
+	rules      *unwindcache.Pin[*index.Unwind]
+	executable *unwindcache.Pin[*catalog.OpenFile]
+}
+
+func (p *process) widenMask(threads []unwind.Thread) {
+	p.wideMask = p.layout.addressMask
+	for i := range threads {
+		if sp, _ := threads[i].Registers.Get(p.cpu.SP); sp < kernelBit {
+			p.wideMask |= 1<<bits.Len64(sp) - 1
+		}
+	}
+}
+
+// Strip implements unwind.Process.
+func (p *process) Strip(address object.Address) object.Address {
+	if address <= p.layout.addressMask {
+		return address
+	}
+	if module, placed := p.layout.place(stack.Frame{Number: uint64(address), Module: stack.NoModule, Role: stack.Return}, nil); module != stack.NoModule {
+		return placed
+	}
+	if address&kernelBit != 0 {
+		return address | ^object.Address(1<<48-1)
+	}
+	return address & p.wideMask
+}
+
+// ModuleAt implements unwind.Process.
+func (p *process) ModuleAt(address object.Address) (*unwind.Module, object.Offset) {
+	i := p.layout.moduleAt(address)
+	if i == stack.NoModule {
+		return nil, 0
+	}
+	if p.loaded[i] == nil {
+		p.load(i)
+	}
+	m := &p.loaded[i].Module
+	offset, _ := address.From(p.modules[i].LoadAddress)
+	if p.modules[i].Size == 0 && m.Index != nil && m.Index.Meta().Size != 0 && uint64(offset) >= m.Index.Meta().Size {
+		return nil, 0
+	}
+	return m, offset
+}
+
+func (p *process) load(i int) {
+	m, answer := new(unwindModule), &p.modules[i]
+	p.loaded[i] = m
+	if answer.BadID != "" || answer.ID == "" && !p.matchByName(answer) {
+		return
+	}
+	ref := catalog.Ref{ID: answer.ID, Name: answer.Name}
+	var err error
+	if m.rules, err = p.cache.Unwind(p.ctx, ref); err != nil {
+		p.fail(i, err)
+		return
+	}
+	meta, note := m.rules.Value().Meta(), &p.request.Unwound[i]
+	if cfi.CPUOf(meta.Arch) != p.cpu {
+		note.Warn(fmt.Sprintf("its file is for %s, and the threads are %s's", meta.Arch, p.cpu.Arch))
+		return
+	}
+	if meta.Kind == object.DebugInfo {
+		note.Warn("its unwind tables and code are only in the executable, which is needed as well as the dSYM or debug file: " +
+			"without it, stacks follow frame pointers and may skip frames")
+	}
+	for _, warning := range meta.Warnings {
+		note.Warn(warning)
+	}
+
+	m.Index = m.rules.Value()
+	m.Executable = func() (object.Image, error) {
+		if m.executable, err = p.cache.Executable(p.ctx, ref); err == nil {
+			return m.executable.Value().Image, nil
+		}
+		if p.fail(i, err); answer.Status != stack.ModuleUnavailable {
+			return nil, fs.ErrNotExist
+		}
+		return nil, err
+	}
+}
+
+func (p *process) fail(i int, err error) {
+	if errors.Is(err, unwindcache.ErrBusy) {
+		p.busy = err
+	}
+	explain(&p.modules[i], err)
+}
+
+// close notes the modules whose frames may differ next time, and unpins all.
+func (p *process) close() (err error) {
+	for i, m := range p.loaded {
+		if m == nil {
+			continue
+		}
+		if m.Hurried {
+			explain(&p.modules[i], p.ctx.Err())
+		}
+		if p.modules[i].Status == stack.ModuleUnavailable {
+			p.request.Unwound[i].Unavailable = p.modules[i].Reason
+		}
+		if m.executable != nil {
+			m.executable.Release()
+		}
+		if m.rules == nil {
+			continue
+		}
+		if damage := m.rules.Value().Err(); damage != nil {
+			err = damage
+			m.rules.Discard()
+		}
+		m.rules.Release()
+	}
+	p.release()
+	return errors.Join(err, p.busy)
+}
+
+// addUnwindNotes tells, with each module, what unwinding found wrong with it.
+func (a *answers) addUnwindNotes() {
+	for i, note := range a.request.Unwound {
+		m := &a.modules[i]
+		m.Warnings = append(slices.Clip(m.Warnings), note.Warnings...)
+		if note.Unavailable != "" {
+			m.Status, m.Reason = stack.ModuleUnavailable, note.Unavailable
+		}
+	}
+}
