@@ -55,6 +55,7 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if cutShort {
 		panic(http.ErrAbortHandler) // drops the connection, so that part of a reply is not taken for the whole
 	}
+	c.Finish() // last, so that a client that has its reply finds it counted
 }
 
 func (e *endpoint) answer(c *route.Call, id string) (err error) {

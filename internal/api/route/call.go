@@ -1,6 +1,7 @@
 package route
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"net/url"
@@ -31,11 +32,13 @@ type Call struct {
 	writer     http.ResponseWriter
 	controller http.ResponseController
 	status     int
-	written    int64
-	firstWrite time.Time
+	held       *bytes.Buffer
+	written    int64 // by the handler,
+	sent       int64 // and to the client
+	firstSent  time.Time
 }
 
-// Begin starts a call. The caller must End it.
+// Begin starts a call. The caller must Finish its reply, and End it.
 func (capacity *Capacity) Begin(w http.ResponseWriter, r *http.Request) *Call {
 	c := &Call{Request: r, Started: time.Now(), capacity: capacity, writer: w, controller: *http.NewResponseController(w)}
 	c.body = pacedBody{call: c, ended: r.ContentLength == 0}
