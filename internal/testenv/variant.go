@@ -25,8 +25,9 @@ func NewVariant(t testing.TB, n int) Variant {
 	t.Helper()
 	const original = "second_unit"
 	v := Variant{Function: fmt.Sprintf("second_%04d", n)}
-	patch := func(name string) (data []byte) {
-		data, v.ID = Renumber(t, Read(t, Fixture(t, name)), n)
+	patch := func(name string) []byte {
+		data := Read(t, Fixture(t, name))
+		v.ID = Renumber(t, data, n)
 		return bytes.ReplaceAll(data, []byte(original), []byte(v.Function))
 	}
 	v.Executable, v.DSYM = patch("macho/arm64"), patch("macho/arm64.dwarf")
@@ -41,19 +42,30 @@ func NewVariant(t testing.TB, n int) Variant {
 	return v
 }
 
-// Renumber changes the UUID of a thin Mach-O file in place, so that it ends in n.
-func Renumber(t testing.TB, data []byte, n int) (_ []byte, id string) {
+// UUID returns the id of a thin Mach-O file, in lower-case hex.
+func UUID(t testing.TB, data []byte) string {
+	t.Helper()
+	return hex.EncodeToString(uuidIn(t, data))
+}
+
+// Renumber changes the UUID of a thin Mach-O file in place, so that it ends in n, and returns it.
+func Renumber(t testing.TB, data []byte, n int) string {
+	t.Helper()
+	uuid := uuidIn(t, data)
+	binary.BigEndian.PutUint32(uuid[12:], uint32(n))
+	return hex.EncodeToString(uuid)
+}
+
+func uuidIn(t testing.TB, data []byte) []byte {
 	t.Helper()
 	const loadUUID = 0x1b
 	for _, load := range openMachO(t, data).Loads {
 		if raw := load.Raw(); binary.LittleEndian.Uint32(raw) == loadUUID {
-			uuid := data[bytes.Index(data, raw)+8:][:16]
-			binary.BigEndian.PutUint32(uuid[12:], uint32(n))
-			return data, hex.EncodeToString(uuid)
+			return data[bytes.Index(data, raw)+8:][:16]
 		}
 	}
 	t.Fatal("the file has no UUID")
-	return nil, ""
+	return nil
 }
 
 func openMachO(t testing.TB, data []byte) *macho.File {
