@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"testing"
-	"time"
 
 	"symbolserver/internal/catalog"
 	"symbolserver/internal/indexer"
@@ -149,9 +148,9 @@ func TestPruneKeepsASharedFileWhileAModuleNeedsIt(t *testing.T) {
 	inEachStore(t, func(t *testing.T, objects store.Store) {
 		r, all := on(t, objects), unpacktest.Fixtures(t, "elf/dwz", "")
 		r.upload("", all.Tar(t), "keep", "yes")
-		must(r.Prune(t.Context(), catalog.PruneOptions{OlderThan: -time.Hour, Keep: []catalog.Label{{Key: "keep", Value: "yes"}}}))
+		must(r.Prune(t.Context(), catalog.PruneOptions{OlderThan: ever, Keep: []catalog.Label{{Key: "keep", Value: "yes"}}}))
 		r.wantCompanions(idOf(all["app"]), 1)
-		must(r.Prune(t.Context(), catalog.PruneOptions{OlderThan: -time.Hour}))
+		must(r.Prune(t.Context(), catalog.PruneOptions{OlderThan: ever}))
 		wantEmpty(t, objects)
 	})
 }

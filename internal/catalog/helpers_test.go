@@ -215,7 +215,10 @@ func unifiedKey(id object.ID, leaf string) string {
 
 func sha(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
-const absentID = object.ID("0123456789abcdef0123456789abcdef")
+const (
+	absentID = object.ID("0123456789abcdef0123456789abcdef")
+	ever     = -100 * 365 * 24 * time.Hour // everything is older than this, whatever the clock says
+)
 
 // intercepted is a store that asks before each write whether to make it.
 type intercepted struct {

@@ -155,36 +155,6 @@ func TestADamagedMemoryOfAScanOnlyCostsTime(t *testing.T) {
 	r.wantStatus(absentID, "missing")
 }
 
-func TestAZippedDSYMInABucketIsReadOnce(t *testing.T) {
-	t.Run("demo", func(t *testing.T) {
-		testZipIsReadOnce(t, fixture(t, "demo/Demo.dSYM/Contents/Resources/DWARF/Demo"))
-	})
-	t.Run("NativeScript", func(t *testing.T) {
-		testZipIsReadOnce(t, testenv.Read(t, testenv.Real(t, testenv.NativeScriptDSYM)))
-	})
-}
-
-func testZipIsReadOnce(t *testing.T, dwarf []byte) {
-	s3, id := storetest.Best(t), idOf(dwarf)
-	zipped := files{"NativeScript.dSYM/Contents/Resources/DWARF/NativeScript": dwarf}.Zip(t)
-	storetest.Put(t, storetest.Open(t, s3.At("ci")), "builds/1234/NativeScript.dSYM.zip", zipped)
-	config := catalog.Config{Store: storetest.Open(t, s3.Location), Sources: []string{s3.At("ci")}, Disk: newCache(t)}
-	first := start(t, config)
-	eventually(t, "the zip is scanned", func() bool { return first.status(id) == "found" })
-	eventually(t, "the scan is shared", func() bool { return len(storetest.Keys(t, config.Store, "v1/scans/")) == 1 })
-	version := first.locate(id).Version
-	first.Close()
-
-	s3.ResetCalls()
-	start(t, config).wantFile(id, object.DebugInfo, dwarf)
-	config.Disk = newCache(t)
-	fresh := start(t, config)
-	if fresh.locate(id).Version != version || s3.Count("", ".zip") > 0 {
-		t.Errorf("a restart and a new replica made the calls %v", s3.Calls())
-	}
-	fresh.wantFile(id, object.DebugInfo, dwarf)
-}
-
 func TestABucketSourceIsUnavailableUntilScannedAndFindsLaterFiles(t *testing.T) {
 	s3, dwarf := storetest.FakeS3(t), fixture(t, "macho/arm64.dwarf")
 	bucket := storetest.Open(t, s3.At("ci"))

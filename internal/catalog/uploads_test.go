@@ -144,7 +144,7 @@ func wantHonest(t *testing.T, r *replica, id object.ID) {
 	}
 	for _, m := range append(listed, must(r.Show(t.Context(), id))) {
 		for _, claimed := range m.Files {
-			file := must(r.OpenFile(t.Context(), catalog.Ref{ID: id}, claimed.Kind))
+			file := must(r.OpenFile(t.Context(), catalog.Ref{ID: m.ID}, claimed.Kind))
 			if claimed.SHA256 != "" && claimed.SHA256 != sha(file.Bytes()) || claimed.Has&^file.Image.Header().Has != 0 {
 				t.Errorf("%+v is not the stored file", claimed)
 			}
@@ -188,7 +188,7 @@ func TestACrashDuringADeleteLeavesNothingThatLies(t *testing.T) {
 		healthy.upload("", unpacktest.Fixtures(t, "elf/separate", "").Tar(t))
 		done = on(t, dyingAfter(objects, n)).Delete(t.Context(), id) == nil
 		wantHonest(t, healthy, id)
-		must(healthy.Prune(t.Context(), catalog.PruneOptions{OlderThan: -1e9}))
+		must(healthy.Prune(t.Context(), catalog.PruneOptions{OlderThan: ever}))
 		wantEmpty(t, objects)
 	}
 }

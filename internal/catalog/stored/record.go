@@ -49,21 +49,31 @@ func (i identity) Identity() object.Identity { return object.Identity(i) }
 
 // Facts describe one version of a file.
 type Facts struct {
-	Version    string          `json:"version"`
-	Bytes      int64           `json:"bytes"` // as stored
-	SHA256     string          `json:"sha256,omitempty"`
-	Format     object.Format   `json:"format"`
-	Arch       object.Arch     `json:"arch"`
-	Has        object.Features `json:"has"`
-	TextVMAddr object.VMAddr   `json:"text_vmaddr,string"`
+	Version    string        `json:"version"`
+	Bytes      int64         `json:"bytes"` // as stored
+	SHA256     string        `json:"sha256,omitempty"`
+	Format     object.Format `json:"format"`
+	Arch       object.Arch   `json:"arch"`
+	Has        []string      `json:"has"`
+	TextVMAddr object.VMAddr `json:"text_vmaddr,string"`
 }
 
 // NewFacts describes a slice that is stored as info. The hash may be empty.
 func NewFacts(slice unpack.Slice, info store.Info, sha256 string) Facts {
 	return Facts{
 		Version: info.Version, Bytes: info.Size, SHA256: sha256,
-		Format: slice.Format, Arch: slice.Arch, Has: slice.Has, TextVMAddr: slice.TextVMAddr,
+		Format: slice.Format, Arch: slice.Arch, Has: slice.Has.Names(), TextVMAddr: slice.TextVMAddr,
 	}
+}
+
+// Features returns what the file has.
+func (f Facts) Features() (has object.Features) {
+	for feature := object.HasSymbols; feature <= object.HasUnwind; feature <<= 1 {
+		if slices.Contains(f.Has, feature.Names()[0]) {
+			has |= feature
+		}
+	}
+	return has
 }
 
 // Annotations are what an uploader says about a module.
