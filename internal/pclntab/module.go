@@ -3,6 +3,7 @@ package pclntab
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"symbolserver/internal/cursor"
 	"symbolserver/internal/object"
@@ -93,7 +94,7 @@ func (t *Table) holdsInlineTrees(data []byte) bool {
 		}
 		tried++
 		indexes = t.run(indexes, f.inlineIndexes, f.size)
-		if calls, err = t.inlineTree(calls, data, f, indexes); err != nil {
+		if calls, err = t.inlineTree(calls, data, f, indexes); err != nil || slices.ContainsFunc(calls, func(c inlinedCall) bool { return c.lost }) {
 			return false
 		}
 	}
@@ -104,6 +105,8 @@ func (t *Table) holdsInlineTrees(data []byte) bool {
 type inlinedCall struct {
 	name, startLine uint32
 	site            uint32 // an offset in the function whose position and inline index are the caller's
+	// lost marks a call whose site is not in its caller. Go 1.23 writes such trees for some package initialisers.
+	lost bool
 }
 
 // inlineTree reads as many calls as the function's inline indexes refer to.
@@ -126,10 +129,12 @@ func (t *Table) inlineTree(calls []inlinedCall, data []byte, f function, indexes
 			c.Skip(12) // parent, kind, file and line
 			call.name, call.site = c.U32(), c.U32()
 		}
-		if _, ok := t.name(call.name); !ok || call.site >= f.size || int(valueAt(indexes, call.site)) >= i {
+		if _, ok := t.name(call.name); !ok || call.site >= f.size {
 			c.Failf("inlined call %d has no name or no caller", i)
 			break
 		}
+		parent := int(valueAt(indexes, call.site))
+		call.lost = parent >= i || parent >= 0 && calls[parent].lost
 		calls = append(calls, call)
 	}
 	return calls, c.Err()

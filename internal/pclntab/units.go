@@ -114,7 +114,7 @@ func (r *reader) readLines() []object.Line {
 	for at, size := uint32(0), r.lines[len(r.lines)-1].end; at < size; {
 		line := object.Line{Addr: r.span(at, at).Start}
 		// Without its call, an inlined line would pass for the function's own.
-		if int(valueAt(r.indexes, at)) < len(r.calls) {
+		if call := valueAt(r.indexes, at); call < 0 || r.knows(call) {
 			line.Position = r.position(at)
 		}
 		if len(lines) == 0 || lines[len(lines)-1].Position != line.Position {
@@ -123,6 +123,10 @@ func (r *reader) readLines() []object.Line {
 		at = min(stepAt(r.lines, at).end, stepAt(r.files, at).end, stepAt(r.indexes, at).end)
 	}
 	return lines
+}
+
+func (r *reader) knows(call int32) bool {
+	return call >= 0 && int(call) < len(r.calls) && !r.calls[call].lost
 }
 
 func (r *reader) readInlines() []object.Inline {
@@ -136,7 +140,7 @@ func (r *reader) readInlines() []object.Inline {
 			name, _ := r.name(inlined.name)
 			return object.Routine{Name: name, DeclLine: inlined.startLine}
 		})
-		if parent := valueAt(r.indexes, inlined.site); parent >= 0 {
+		if parent := valueAt(r.indexes, inlined.site); parent >= 0 && !inlined.lost {
 			call.Parent = first + uint32(parent)
 		}
 		r.unit.Calls = append(r.unit.Calls, call)
@@ -144,7 +148,7 @@ func (r *reader) readInlines() []object.Inline {
 	inlines := make([]object.Inline, 0, len(r.indexes))
 	var start uint32
 	for _, s := range r.indexes {
-		if s.value >= 0 {
+		if r.knows(s.value) {
 			inlines = append(inlines, object.Inline{Range: r.span(start, s.end), Call: first + uint32(s.value)})
 		}
 		start = s.end

@@ -124,7 +124,7 @@ func Frames(unit *object.Unit, f *object.Function, addr object.VMAddr) []string 
 func BuildGo(t testing.TB, goos, goarch string, flags ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "orchard")
-	build := exec.Command(testenv.Program(t, "go"), slices.Concat([]string{"build", "-trimpath", "-o", path}, flags, []string{"main.go"})...)
+	build := exec.Command(testenv.Program(t, "go"), slices.Concat([]string{"build", "-o", path}, flags, []string{"main.go"})...)
 	build.Dir = testenv.Fixture(t, "src/orchard")
 	build.Env = append(os.Environ(), "GOOS="+goos, "GOARCH="+goarch, "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
