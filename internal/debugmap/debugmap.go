@@ -7,8 +7,8 @@
 // puts its name. Functions that the map lacks were stripped, and are dropped.
 //
 // An object that was rebuilt since the link would give wrong lines. File times
-// do not survive copying, so we compare what does: each function's name, its
-// size, and every byte of its code that a linker does not rewrite.
+// do not survive copying, and linkers may omit them, so we compare each
+// function's name, its size, and every byte of its code that a linker does not rewrite.
 package debugmap
 
 import (

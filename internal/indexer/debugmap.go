@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"strings"
 	"sync"
 
 	"symbolserver/internal/debugmap"
@@ -55,7 +54,7 @@ func (m *module) readDebugMap(ctx context.Context, binary debugmap.Binary, use f
 			continue
 		}
 		if sources[entry.Path] == nil {
-			sources[entry.Path] = m.objectSource(entry.Path, binary.Header().Arch)
+			sources[entry.Path] = m.objectSource(entry.Companion(), binary.Header().Arch)
 		}
 		openSource := sources[entry.Path]
 		if len(running) == 2*runtime.GOMAXPROCS(0) {
@@ -75,9 +74,12 @@ func (m *module) readDebugMap(ctx context.Context, binary debugmap.Binary, use f
 }
 
 // objectSource returns a function that fetches a file once, however many of its members are read.
-func (m *module) objectSource(path string, arch object.Arch) func() (*debugmap.Source, error) {
+func (m *module) objectSource(file object.Companion, arch object.Arch) func() (*debugmap.Source, error) {
 	return sync.OnceValues(func() (*debugmap.Source, error) {
-		data, err := m.companions.data(object.Companion{Role: object.ObjectFile, Path: strings.Clone(path)})
+		data, err := m.companions.data(file)
+		if err != nil && file.Modified != 0 {
+			return nil, fmt.Errorf("%w, or has changed since the link", err)
+		}
 		if err != nil {
 			return nil, err
 		}

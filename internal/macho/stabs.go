@@ -20,6 +20,15 @@ type MappedObject struct {
 	Functions []object.Symbol
 }
 
+// Companion names the file that holds the object. A member's time is not its library's.
+func (o *MappedObject) Companion() object.Companion {
+	file := object.Companion{Role: object.ObjectFile, Path: strings.Clone(o.Path)}
+	if o.Member == "" {
+		file.Modified = o.Modified
+	}
+	return file
+}
+
 // findDebugMap looks for an object among the stabs. Linkers put those at one
 // end of the local symbols, so a file without them is not read through.
 func (f *File) findDebugMap() bool {
@@ -86,11 +95,11 @@ func splitMember(name string) (path, member string) {
 // Companions lists the debug map's object files and static libraries, each once.
 func (f *File) Companions() []object.Companion {
 	var companions []object.Companion
-	seen := map[string]bool{}
+	seen := map[object.Companion]bool{}
 	for _, o := range f.DebugMap() {
-		if !seen[o.Path] && len(o.Functions) > 0 {
-			seen[o.Path] = true
-			companions = append(companions, object.Companion{Role: object.ObjectFile, Path: strings.Clone(o.Path)})
+		if file := o.Companion(); !seen[file] && len(o.Functions) > 0 {
+			seen[file] = true
+			companions = append(companions, file)
 		}
 	}
 	return companions

@@ -8,6 +8,9 @@ type Companion struct {
 	// member's path is the archive's. A Package has none: it is found beside the image.
 	Path string
 	ID   ID // a Supplement's build id, if the image records one
+	// Modified is the Unix time that an ObjectFile had when it was linked, or 0.
+	// A file still at Path with another time was rebuilt. A copy's time says nothing.
+	Modified int64 `json:",omitzero"`
 }
 
 // CompanionRole says what a companion is.
