@@ -3,6 +3,7 @@ package api_test
 import (
 	"bytes"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -68,7 +69,7 @@ func TestAFullLaneLeavesTheOthersOpen(t *testing.T) {
 func TestLargeBodiesShareABudgetThatSmallOnesSkip(t *testing.T) {
 	t.Parallel()
 	s := startDemo(t, limits(api.Limits{RequestMemory: 1 << 20}))
-	large := padded(200_000) // more than the budget, with what may be parsed from it: it runs alone
+	large := padded(250_000) // more than the budget, with what may be parsed from it: it runs alone
 	first := beginPost(t, s, symbolicate, len(large))
 	first.send(large[:len(large)-1])
 	untilRefused(t, s, symbolicate, padded(20_000), "--request-memory")
@@ -81,6 +82,15 @@ func TestLargeBodiesShareABudgetThatSmallOnesSkip(t *testing.T) {
 	}
 }
 
+func TestATerseBodyCountsForWhatIsParsedFromIt(t *testing.T) {
+	t.Parallel()
+	s := startDemo(t, limits(api.Limits{RequestMemory: 1 << 20}))
+	const size = 100_000 // two of this size just fit
+	beginPost(t, s, symbolicate, size).send(padded(size - 1))
+	untilRefused(t, s, symbolicate, strings.Repeat("a 0x1\n\n", size/7), "--request-memory")
+	s.Post(symbolicate, padded(size)).Want(http.StatusOK, resolved)
+}
+
 func TestShutdownFailsReadinessAndThenDrains(t *testing.T) {
 	t.Parallel()
 	s := startDemo(t, func(c *apitest.Config) { c.API.DrainDelay = time.Second })
@@ -90,7 +100,7 @@ func TestShutdownFailsReadinessAndThenDrains(t *testing.T) {
 	var stopping sync.WaitGroup
 	stopping.Go(s.Stop)
 	defer stopping.Wait()
-	apitest.Eventually(t, "shutdown begins", func() bool { return bytes.Contains([]byte(s.Log()), []byte("shutting down")) })
+	apitest.Eventually(t, "shutdown begins", func() bool { return strings.Contains(s.Log(), "shutting down") })
 	s.Get("/readyz").Want(http.StatusServiceUnavailable)
 	s.Get("/healthz").Want(http.StatusOK)
 	apitest.Eventually(t, "the listener closes", func() bool {

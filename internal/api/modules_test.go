@@ -34,6 +34,9 @@ func TestAModuleFromUploadToDelete(t *testing.T) {
 	if want := "Demo " + demoID + " arm64 [symbols lines unwind] map[channel:beta query:a=b] 1.4 212 2\n"; got != want {
 		t.Errorf("module: %swant: %s", got, want)
 	}
+	if c := module.Coverage; c == nil || c.TextBytes != 0x1a0 { // llvm-objdump's size of __text
+		t.Errorf("coverage %+v, warnings %q", c, module.Warnings)
+	}
 	if bytes.Contains(s.Get(demoModule+"?coverage=false").Want(http.StatusOK, "sha256").Body, []byte("coverage")) {
 		t.Error("coverage was measured unasked")
 	}

@@ -17,13 +17,12 @@ const smallBody = 16 << 10
 // smallBodies holds buffers with a byte to spare, to see the end in one read.
 var smallBodies = sync.Pool{New: func() any { return new([smallBody + 1]byte) }}
 
-// memoryFor estimates what a body costs, with what is parsed from it. Terse
-// text grows the most, until the limit on frames stops it.
-func memoryFor(size int64) int64 {
-	if size <= smallBody {
-		return 0
-	}
-	return size + min(12*size, 96<<20)
+// parsingCost estimates the memory of what is parsed from a body that has so
+// many lines and JSON objects. The limit on frames keeps it from growing for ever.
+func parsingCost(size, items int64) int64 { return min(4*size+512*items, 112<<20) }
+
+func countItems(data []byte) int64 {
+	return int64(bytes.Count(data, []byte("\n")) + bytes.Count(data, []byte("{")))
 }
 
 // Body reads the whole body, up to --max-request. It undoes gzip and zstd,
@@ -83,15 +82,19 @@ func (c *Call) tooLarge(limit sizeLimit, minidumps bool) *Error {
 // readRest grows data until it holds the body, whose size is -1 if unknown.
 func (c *Call) readRest(data []byte, from io.Reader, size int64, limit sizeLimit) ([]byte, error) {
 	var reserved int64
+	reserve := func(size, items int64) error {
+		more := max(size+parsingCost(size, items)-reserved, 0)
+		reserved += more
+		return c.Reserve(more)
+	}
 	for ended := false; !ended; {
 		room := min(4*int64(len(data)), limit.bytes)
 		if size >= int64(len(data)) {
 			room = size
 		}
-		if err := c.Reserve(memoryFor(room) - reserved); err != nil {
+		if err := reserve(room, 0); err != nil {
 			return nil, err
 		}
-		reserved = memoryFor(room)
 		var err error
 		if data, ended, err = fill(append(make([]byte, 0, room+1), data...), from); err != nil {
 			return nil, c.undecodable(err)
@@ -100,7 +103,7 @@ func (c *Call) readRest(data []byte, from io.Reader, size int64, limit sizeLimit
 			return nil, limit.exceeded()
 		}
 	}
-	return data, nil
+	return data, reserve(int64(len(data)), countItems(data))
 }
 
 // fill reads into data's spare capacity until that is full or the reader ends.
@@ -129,7 +132,7 @@ func (c *Call) spool(from io.Reader, size int64, limit sizeLimit) ([]byte, error
 	if size, err = io.Copy(file, &limitedBody{call: c, from: from, limit: limit}); err != nil {
 		return nil, err
 	}
-	if err := c.Reserve(memoryFor(size) - size); err != nil {
+	if err := c.Reserve(parsingCost(size, 0)); err != nil {
 		return nil, err
 	}
 	mapped, err := mapfile.Map(file.File)

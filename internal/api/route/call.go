@@ -59,7 +59,7 @@ func (c *Call) End() {
 		smallBodies.Put(c.pooled)
 	}
 	if c.reserved > 0 {
-		c.capacity.memory.Release(c.reserved)
+		c.capacity.memory.give(c.reserved)
 	}
 	if c.lane != nil {
 		c.lane.Release(1)

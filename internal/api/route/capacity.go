@@ -18,7 +18,7 @@ const patience = 250 * time.Millisecond
 type Capacity struct {
 	limits Limits
 	lanes  [Unmetered]*semaphore.Weighted
-	memory *semaphore.Weighted
+	memory budget
 	disk   *diskcache.Cache // for bodies that are too large for memory
 }
 
@@ -30,7 +30,7 @@ func NewCapacity(limits Limits, disk *diskcache.Cache) *Capacity {
 	return &Capacity{
 		limits: limits,
 		lanes:  [...]*semaphore.Weighted{Lookups: fraction(1), Stored: fraction(4), Uploads: fraction(16)},
-		memory: semaphore.NewWeighted(limits.RequestMemory),
+		memory: budget{free: limits.RequestMemory},
 		disk:   disk,
 	}
 }
@@ -41,7 +41,7 @@ func (c *Call) Admit(lane Lane) error {
 		return nil
 	}
 	places := c.capacity.lanes[lane]
-	if !c.await(places, 1) {
+	if !c.await(places) {
 		return Errorf(http.StatusServiceUnavailable, "the server has all the requests that it can take (--max-in-flight): retry shortly")
 	}
 	c.lane = places
@@ -55,19 +55,18 @@ func (c *Call) Reserve(bytes int64) error {
 	if bytes <= 0 {
 		return nil
 	}
-	// A call that holds memory must not wait for more, or all would wait on each other.
-	if memory := c.capacity.memory; !memory.TryAcquire(bytes) && (c.reserved > 0 || !c.await(memory, bytes)) {
+	if !c.capacity.memory.take(c.Request.Context(), bytes) {
 		return Errorf(http.StatusServiceUnavailable, "the server has no memory for another large request (--request-memory): retry shortly")
 	}
 	c.reserved += bytes
 	return nil
 }
 
-func (c *Call) await(room *semaphore.Weighted, n int64) bool {
-	if room.TryAcquire(n) {
+func (c *Call) await(places *semaphore.Weighted) bool {
+	if places.TryAcquire(1) {
 		return true
 	}
 	ctx, cancel := context.WithTimeout(c.Request.Context(), patience)
 	defer cancel()
-	return room.Acquire(ctx, n) == nil
+	return places.Acquire(ctx, 1) == nil
 }
