@@ -217,3 +217,20 @@ func FuzzOpen(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkUnits(b *testing.B) {
+	var text strings.Builder
+	text.WriteString(module + "FILE 0 a.c\nINLINE_ORIGIN 0 inlined()\n")
+	for start := 0; start < 1<<22; start += 256 {
+		fmt.Fprintf(&text, "FUNC %x 100 0 space::function%[1]d(int)\nINLINE 0 7 0 0 %[1]x 40\n", start)
+		for at := start; at < start+256; at += 8 {
+			fmt.Fprintf(&text, "%x 8 %d 0\n", at, at%1000)
+		}
+	}
+	f := open(b, text.String())
+	b.SetBytes(int64(text.Len()))
+	b.ReportAllocs()
+	for b.Loop() {
+		f.Units(func(*object.Unit) {})
+	}
+}
