@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"symbolserver/internal/catalog/fetch"
+	"symbolserver/internal/catalog/scan"
 	"symbolserver/internal/catalog/stored"
 	"symbolserver/internal/object"
 	"symbolserver/internal/store"
@@ -58,8 +59,8 @@ func (c *Catalog) findCompanion(ctx context.Context, located *Located, wanted ob
 	if found, err := c.uploadedWith(ctx, located, wanted); found != nil || err != nil {
 		return found, err
 	}
-	if found := c.inScannedSources(ctx, located, wanted); found != nil || !stored.IsShared(wanted) {
-		return found, nil
+	if found, err := c.inScannedSources(ctx, located, wanted); found != nil || err != nil || !stored.IsShared(wanted) {
+		return found, err
 	}
 	return c.findShared(ctx, wanted)
 }
@@ -89,17 +90,15 @@ func ifStored(o fetch.Object, err error) (*companion, error) {
 	return &companion{object: o}, nil
 }
 
-// inScannedSources searches from each copy of the module in turn. A module
-// that is in none of these sources can find only what is known by its id.
-func (c *Catalog) inScannedSources(ctx context.Context, located *Located, wanted object.Companion) *companion {
-	search := func(from *unpack.Entry, bucket store.Store) *companion {
-		for _, s := range c.scanned() {
-			member, ok := s.view(ctx).Companion(from, wanted)
-			if ok && (s.Bucket == bucket || member.Entry.SharedID == wanted.ID && wanted.ID != "") {
-				return &companion{member.Object, fetch.Extent{Offset: member.Entry.Offset, Size: member.Entry.Size}}
-			}
+// inScannedSources searches by id, and then by path from each copy of the module that is in such a source.
+func (c *Catalog) inScannedSources(ctx context.Context, located *Located, wanted object.Companion) (*companion, error) {
+	byBucket := map[string][]*unpack.Companions[scan.Member]{}
+	for _, s := range c.scanned() {
+		offered := s.view(ctx).Companions()
+		if member, ok := offered.ByID(wanted.ID); ok {
+			return scannedCompanion(member), nil
 		}
-		return nil
+		byBucket[bucketName(s.Bucket)] = append(byBucket[bucketName(s.Bucket)], offered)
 	}
 	for _, file := range slices.Concat(located.chosen, located.all) {
 		if file.scanned == nil {
@@ -108,17 +107,26 @@ func (c *Catalog) inScannedSources(ctx context.Context, located *Located, wanted
 		from := file.scanned.Entry
 		if c.config.Command && file.object.Store == nil && !from.Spooled {
 			if entry, info := unpack.FindOnDisk(from, wanted); entry != nil {
-				return &companion{object: fetch.OnDisk(entry.Path, info)}
+				return &companion{object: fetch.OnDisk(entry.Path, info)}, nil
 			}
 		}
-		if found := search(from, file.object.Store); found != nil {
-			return found
+		if member, ok := unpack.FindByPath(from, wanted, byBucket[bucketName(file.object.Store)]...); ok {
+			return scannedCompanion(member), nil
 		}
 	}
-	if stored.IsShared(wanted) {
-		return search(&unpack.Entry{Archive: "none"}, nil)
+	return nil, ctx.Err()
+}
+
+// bucketName is empty for every local folder, so that those are searched as one.
+func bucketName(bucket store.Store) string {
+	if bucket == nil {
+		return ""
 	}
-	return nil
+	return bucket.String()
+}
+
+func scannedCompanion(member scan.Member) *companion {
+	return &companion{member.Object, fetch.Extent{Offset: member.Entry.Offset, Size: member.Entry.Size}}
 }
 
 // findShared looks for a dwz or dwp file by its id: among the uploads, and under its build id in symbol stores.

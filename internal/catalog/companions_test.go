@@ -167,3 +167,13 @@ func TestAnOutageIsNotAnAbsentCompanion(t *testing.T) {
 		t.Errorf("error %v", err)
 	}
 }
+
+func TestAnotherBuildsObjectsInAnEarlierSourceAreNotTaken(t *testing.T) {
+	all := unpacktest.Fixtures(t, debugMap, "")
+	other, own := unpacktest.Fixtures(t, "macho/debugmap/map-arm64-O0", "").Write(t, t.TempDir()), all.Write(t, t.TempDir())
+	for name, data := range serving(t, other, own, own).wantCompanions(idOf(all["app"]), 3) {
+		if !bytes.Equal(data, all[name]) {
+			t.Errorf("took another build's %s", name)
+		}
+	}
+}

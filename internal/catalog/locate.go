@@ -14,7 +14,7 @@ import (
 	"symbolserver/internal/object"
 )
 
-// stragglerGrace is how long a lookup that has lines waits for the other sources.
+// stragglerGrace is how long a lookup that has lines waits for remote sources.
 const stragglerGrace = 2 * time.Second
 
 // Ref asks for a module.
@@ -114,7 +114,7 @@ func (c *Catalog) Searched() []string {
 
 // askAll asks every source at once, and returns their files in the order of the sources.
 func (c *Catalog) askAll(ctx context.Context, ref Ref, enough func(candidate) bool) ([]candidate, error) {
-	ctx, cancel := context.WithCancel(ctx)
+	hurried, cancel := context.WithCancel(ctx)
 	defer cancel()
 	sources := c.allSources()
 	found, errs := make([][]candidate, len(sources)), make([]error, len(sources))
@@ -122,7 +122,11 @@ func (c *Catalog) askAll(ctx context.Context, ref Ref, enough func(candidate) bo
 	var asking sync.WaitGroup
 	for i, s := range sources {
 		asking.Go(func() {
-			if found[i], errs[i] = s.find(ctx, ref); errs[i] != nil {
+			within := hurried
+			if scanned, ok := s.(scannedSource); ok && scanned.Bucket == nil {
+				within = ctx // a command's answer must not depend on how long its folders take to scan
+			}
+			if found[i], errs[i] = s.find(within, ref); errs[i] != nil {
 				errs[i] = unreachable(s, errs[i])
 			}
 			if len(sources) > 1 && slices.ContainsFunc(found[i], enough) {

@@ -152,24 +152,14 @@ type PruneOptions struct {
 	DryRun    bool
 }
 
-// Prune deletes old modules from the store, and returns them.
+// Prune deletes old modules from the store, and returns them: with an error, those that it got to.
 func (c *Catalog) Prune(ctx context.Context, options PruneOptions) ([]object.Module, error) {
-	cutoff := time.Now().Add(-options.OlderThan)
-	expired, err := c.stored.Expired(ctx, cutoff, options.Keep)
-	if err != nil {
-		return nil, err
-	}
+	pruned, err := c.stored.Prune(ctx, time.Now().Add(-options.OlderThan), options.Keep, options.DryRun)
 	var modules []object.Module
-	for _, m := range expired {
+	for _, m := range pruned {
 		if len(m.Files) > 0 {
 			modules = append(modules, summarize(storedCandidates(m)))
 		}
 	}
-	if options.DryRun {
-		return modules, nil
-	}
-	if err := c.stored.Delete(ctx, expired); err != nil {
-		return nil, err
-	}
-	return modules, c.stored.DeleteUnusedShared(ctx, cutoff)
+	return modules, err
 }

@@ -299,6 +299,12 @@ func TestANewerFormatIsRefused(t *testing.T) {
 		errs := []error{err}
 		if err == nil { // a bucket is not asked until it is needed
 			defer c.Close()
+			keys := storetest.Keys(t, objects, "")
+			defer func() {
+				if now := storetest.Keys(t, objects, ""); !slices.Equal(now, keys) {
+					t.Errorf("the store was written: %v", now)
+				}
+			}()
 			_, readErr := c.Locate(t.Context(), catalog.Ref{ID: idOf(dwarf)})
 			_, writeErr := ingest.New(ingest.Config{Catalog: c, Disk: newCache(t)}).Upload(t.Context(), bytes.NewReader(dwarf), ingest.Options{})
 			_, pruneErr := c.Prune(t.Context(), catalog.PruneOptions{})

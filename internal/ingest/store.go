@@ -1,8 +1,8 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -31,7 +31,7 @@ func (i *Ingester) Store(ctx context.Context, tree *unpack.Tree, options Options
 	u := &upload{store: i.config.Catalog.Stored(), options: options, touched: map[object.Identity]bool{}}
 	files, err := u.run(ctx, plan)
 	// Even a module that was unchanged is announced: this may be the retry of an upload that died before it could be.
-	if err = errors.Join(err, u.store.Announce(ctx, slices.Collect(maps.Keys(u.touched)))); err != nil {
+	if err = cmp.Or(err, u.store.Announce(ctx, slices.Collect(maps.Keys(u.touched)))); err != nil {
 		return nil, err
 	}
 	for module, changed := range u.touched {

@@ -1,17 +1,10 @@
 package unpack
 
-import (
-	"bytes"
-	"fmt"
-	"path"
-
-	"howett.net/plist"
-)
+import "path"
 
 const (
-	infoPlist       = "Info.plist"
-	maxPlistBytes   = 1 << 20
-	maxVersionBytes = 128
+	infoPlist     = "Info.plist"
+	maxPlistBytes = 1 << 20
 )
 
 // Bundle is what an Info.plist says about the files around it.
@@ -22,36 +15,21 @@ type Bundle struct {
 
 func isInfoPlist(filePath string) bool { return path.Base(filePath) == infoPlist }
 
-// readBundle reads an Info.plist in any of its forms. One that cannot be read says nothing.
-func readBundle(data []byte) Bundle {
+// readBundle reads an Info.plist in its XML or binary form. One that cannot be read says nothing.
+func readBundle(data []byte) (bundle Bundle) {
 	if len(data) > maxPlistBytes {
-		return Bundle{}
+		return bundle
 	}
-	// Decoding into these fields alone skips the rest, however it is nested or shared.
-	var info struct {
-		Version versionText `plist:"CFBundleShortVersionString"`
-		Build   versionText `plist:"CFBundleVersion"`
-	}
-	if _, err := plist.Unmarshal(bytes.Clone(data), &info); err != nil {
-		return Bundle{}
-	}
-	return Bundle{AppVersion: string(info.Version), Build: string(info.Build)}
-}
-
-// versionText is a string, or the integer that build scripts sometimes write in its place.
-type versionText string
-
-// UnmarshalPlist implements plist.Unmarshaler.
-func (v *versionText) UnmarshalPlist(unmarshal func(any) error) error {
-	var text string
-	var number uint64
-	if unmarshal(&text) != nil && unmarshal(&number) == nil {
-		text = fmt.Sprint(number)
-	}
-	if len(text) <= maxVersionBytes {
-		*v = versionText(text)
-	}
-	return nil
+	plistTexts(data, func(key, value string) {
+		switch {
+		case len(value) > maxPlistText:
+		case key == "CFBundleShortVersionString":
+			bundle.AppVersion = value
+		case key == "CFBundleVersion":
+			bundle.Build = value
+		}
+	})
+	return bundle
 }
 
 // Bundles holds Info.plist facts by the folder that they describe.

@@ -43,19 +43,27 @@ func (c *Companions[T]) Add(entry *Entry, value T) {
 
 func isELF(entry *Entry) bool { return len(entry.Slices) == 1 && entry.Slices[0].Format == object.ELF }
 
-// Find returns the file that from means by wanted: the one with its id, or else
-// the one in the same archive whose path shares the longest ending with the
-// recorded one, and then lies nearest. Between equals it does not guess.
-func (c *Companions[T]) Find(from *Entry, wanted object.Companion) (best T, found bool) {
-	if value, ok := c.byID[wanted.ID]; ok {
-		return value, true
-	}
+// ByID returns the dwz or dwp file with an id.
+func (c *Companions[T]) ByID(id object.ID) (T, bool) {
+	value, ok := c.byID[id]
+	return value, ok
+}
+
+// FindByPath returns the file that from means by wanted: of all those in the
+// same archive, the one whose path shares the longest ending with the recorded
+// one, and then lies nearest. Between equals it does not guess.
+func FindByPath[T any](from *Entry, wanted object.Companion, among ...*Companions[T]) (best T, found bool) {
 	recorded := strings.Split(recordedPath(from, wanted), "/")
 	slices.Reverse(recorded)
 	origin := strings.Split(path.Dir(from.Path), "/")
 	var top []int
-	for _, other := range c.byName[recorded[0]] {
-		if other.entry.Archive != from.Archive || !other.entry.answers(from, wanted) {
+	var topPath string // overlapping folders offer the same file twice
+	var namesakes []candidate[T]
+	for _, c := range among {
+		namesakes = append(namesakes, c.byName[recorded[0]]...)
+	}
+	for _, other := range namesakes {
+		if other.entry.Archive != from.Archive || other.entry.Path == topPath || !other.entry.answers(from, wanted) {
 			continue
 		}
 		parts := strings.Split(other.entry.Path, "/")
@@ -64,7 +72,7 @@ func (c *Companions[T]) Find(from *Entry, wanted object.Companion) (best T, foun
 		score := []int{commonStart(parts, recorded), nearness, -len(parts)}
 		switch slices.Compare(score, top) {
 		case 1:
-			top, best, found = score, other.value, true
+			top, topPath, best, found = score, other.entry.Path, other.value, true
 		case 0:
 			found = false
 		}

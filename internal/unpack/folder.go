@@ -32,7 +32,9 @@ func Walk(ctx context.Context, root, except string) ([]Found, error) {
 		return nil, &fs.PathError{Op: "read", Path: root, Err: errors.New("not a regular file or a folder")}
 	}
 	w := &walker{ctx: ctx, root: root, followed: map[string]bool{}}
-	w.except, _ = os.Stat(except)
+	if except != "" {
+		w.except, _ = os.Stat(realPath(except))
+	}
 	if err := w.folder(root, false); err != nil {
 		return nil, err
 	}
@@ -62,6 +64,9 @@ func (w *walker) folder(folder string, outside bool) error {
 }
 
 func (w *walker) visit(path string, child fs.DirEntry, outside bool) error {
+	if child.IsDir() && child.Name() != ".git" && (w.except == nil || child.Name() != w.except.Name()) {
+		return w.folder(path, outside) // it needs no stat
+	}
 	stat := os.Lstat
 	if child.Type()&fs.ModeSymlink != 0 {
 		if !w.leadsSomewhereNew(path) {

@@ -88,7 +88,10 @@ func (t *Tree) find(from *File, wanted object.Companion) *File {
 			return &File{Entry: *entry, holder: entry.Path}
 		}
 	}
-	if file, ok := t.companions.Find(&from.Entry, wanted); ok {
+	if file, ok := t.companions.ByID(wanted.ID); ok {
+		return file
+	}
+	if file, ok := FindByPath(&from.Entry, wanted, &t.companions); ok {
 		return file
 	}
 	return nil

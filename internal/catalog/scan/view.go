@@ -49,10 +49,8 @@ func (c *contents) ByID(id object.ID) []*File { return c.byID[id] }
 // ByName returns the files that go by a name.
 func (c *contents) ByName(name string) []*File { return c.byName[unpack.NameKey(name)] }
 
-// Companion finds the file that from points at. It never leads outside the source.
-func (c *contents) Companion(from *unpack.Entry, wanted object.Companion) (Member, bool) {
-	return c.companions.Find(from, wanted)
-}
+// Companions returns the files that binaries may point at. None lies outside the source.
+func (c *contents) Companions() *unpack.Companions[Member] { return &c.companions }
 
 // Fault returns why the first faulty file was skipped, or "".
 func (c *contents) Fault() string {

@@ -47,6 +47,9 @@ func (s *Store) Announce(ctx context.Context, modules []object.Identity) error {
 	// What was written must be announced even if its writer has given up.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pollTimeout)
 	defer cancel()
+	if err := s.CheckFormat(ctx); err != nil {
+		return err
+	}
 	for part := range slices.Chunk(changed, maxPerNote) {
 		key := fmt.Sprintf("%s%s-%s", changesPrefix, now().Format("20060102T150405Z"), rand.Text())
 		s.notes.see(key)

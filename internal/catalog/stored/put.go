@@ -55,7 +55,10 @@ func (s *Store) Put(ctx context.Context, u Upload) (outcome Outcome, err error) 
 	err = retryLostRaces(ctx, func() error {
 		m, err := s.Get(ctx, u.Slice.ID)
 		if err == nil {
-			err = errors.Join(s.writeHints(ctx, m, u.Slice, names), s.noteUser(ctx, m, u.Shared))
+			err = s.writeHints(ctx, m, u.Slice, names)
+		}
+		if err == nil {
+			err = s.noteUser(ctx, m, u.Shared)
 		}
 		if err == nil {
 			outcome.Result, facts, err = s.putFile(ctx, m, u, outcome.SHA256)
