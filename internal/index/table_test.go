@@ -1,0 +1,46 @@
+package index
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+)
+
+func TestRowsOfAnyWidthsReadBackWhole(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range 300 {
+		widths := make([]int, 1+random.IntN(maxColumns))
+		for i := range widths {
+			widths[i] = [...]int{0, 1, 7, 57, 63, 64, random.IntN(65), random.IntN(20)}[random.IntN(8)]
+		}
+		want := make([][]uint64, random.IntN(50))
+		if round%100 == 0 {
+			want = make([][]uint64, 40_000) // past several chunks and flushes
+		}
+		var table rows[uint64]
+		for i := range want {
+			for _, width := range widths {
+				want[i] = append(want[i], random.Uint64()>>(64-width))
+			}
+			table.add(want[i]...)
+		}
+
+		var data bytes.Buffer
+		w := newWriter(&data, symbolsKind, &Meta{})
+		writeRows(w, &table)
+		if err := w.finish(); err != nil {
+			t.Fatal(err)
+		}
+		f, _, err := openFile(data.Bytes(), symbolsKind, 2)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, values := range want {
+			for column, value := range values {
+				if got := f.tables[1].row(uint64(i)).get(column); got != value || f.err() != nil {
+					t.Fatalf("widths %v: row %d, column %d is %#x, want %#x (%v)", widths, i, column, got, value, f.err())
+				}
+			}
+		}
+	}
+}
