@@ -118,6 +118,9 @@ func (f *File) readModule(r *record) error {
 // Header returns what the MODULE and INFO records say.
 func (f *File) Header() *object.Header { return &f.header }
 
+// TableBytes returns the size of the records.
+func (f *File) TableBytes() uint64 { return uint64(len(f.text)) }
+
 // Section returns nil: a symbol file has none.
 func (f *File) Section(string) ([]byte, error) { return nil, nil }
 

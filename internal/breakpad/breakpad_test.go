@@ -9,8 +9,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"symbolserver/internal/object"
-	"symbolserver/internal/object/objecttest"
 	"symbolserver/internal/testenv"
+	"symbolserver/internal/testenv/objecttest"
 )
 
 const module = "MODULE Linux x86_64 443322116655887799AABBCCDDEEFF000 lib.so\n"

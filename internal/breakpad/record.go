@@ -3,8 +3,8 @@ package breakpad
 import (
 	"iter"
 	"math"
-	"strconv"
 	"strings"
+	"unicode"
 
 	"symbolserver/internal/object"
 )
@@ -61,30 +61,45 @@ func (r *record) word() string {
 // rest reads the last field, which may hold spaces.
 func (r *record) rest() string { return r.text }
 
+// digits has the value of each hex digit, and 0xff for other bytes.
+var digits = func() (values [256]uint8) {
+	for c := range values {
+		values[c] = uint8(strings.IndexRune("0123456789abcdef", unicode.ToLower(rune(c))))
+	}
+	return values
+}()
+
 // kind reads the keyword. A record that starts with a hex number has none.
 func (r *record) kind() string {
-	whole := r.text
-	word := r.word()
-	for i := range len(word) {
-		if c := word[i] | 0x20; (word[i] < '0' || word[i] > '9') && (c < 'a' || c > 'f') {
-			return word
+	for i := 0; i < len(r.text) && !isBlank(r.text[i]); i++ {
+		if digits[r.text[i]] > 0xf {
+			return r.word()
 		}
 	}
-	r.text = whole
 	return lineRecord
 }
 
-func (r *record) hex() uint64 {
-	n, err := strconv.ParseUint(r.word(), 16, 64)
-	r.bad = r.bad || err != nil || n > maxAddress
+// number reads a field in one pass: most of a file is numbers.
+func (r *record) number(base, limit uint64) (n uint64) {
+	end := 0
+	for ; end < len(r.text) && uint64(digits[r.text[end]]) < base && n <= math.MaxUint64/16; end++ {
+		n = n*base + uint64(digits[r.text[end]])
+	}
+	r.text = r.text[end:]
+	r.bad = r.word() != "" || r.bad || end == 0 || n > limit
 	return n
 }
 
+func (r *record) hex() uint64 { return r.number(16, maxAddress) }
+
 // decimal reads a number. Some writers give -1 for an unknown one, which matches no file or origin.
 func (r *record) decimal() uint32 {
-	n, err := strconv.ParseInt(r.word(), 10, 64)
-	r.bad = r.bad || err != nil || n > math.MaxUint32
-	return uint32(max(n, -1))
+	var negative bool
+	r.text, negative = strings.CutPrefix(r.text, "-")
+	if n := r.number(10, math.MaxUint32); !negative {
+		return uint32(n)
+	}
+	return math.MaxUint32
 }
 
 // lineNumber reads a line, or 0 if it is unknown.

@@ -22,6 +22,8 @@ type reader struct {
 
 	unit            object.Unit
 	files, routines object.Numbering[uint32]
+	// Most lines are in the same file as the line before.
+	lastFile, lastNumber uint32
 
 	open    bool // the last of the unit's functions takes line and INLINE records
 	lines   []span
@@ -97,6 +99,7 @@ func (rd *reader) flush(use func(*object.Unit)) {
 		use(&rd.unit)
 	}
 	rd.unit.Reset()
+	rd.lastNumber = 0
 	clear(rd.files)
 	clear(rd.routines)
 }
@@ -118,12 +121,15 @@ func (rd *reader) readFunction(r *record) {
 // position reads a line and a file.
 func (rd *reader) position(r *record) object.Position {
 	line, file := r.lineNumber(), r.decimal()
-	path := rd.paths[file]
-	if path == "" {
-		return object.Position{}
+	if rd.lastNumber == 0 || file != rd.lastFile {
+		path := rd.paths[file]
+		if path == "" {
+			return object.Position{}
+		}
+		rd.lastFile = file
+		rd.lastNumber = object.Number(rd.files, &rd.unit.Files, file, func() object.File { return object.File{Path: path} })
 	}
-	number := object.Number(rd.files, &rd.unit.Files, file, func() object.File { return object.File{Path: path} })
-	return object.Position{File: number, Line: line}
+	return object.Position{File: rd.lastNumber, Line: line}
 }
 
 func (rd *reader) readLine(r *record) {

@@ -8,8 +8,8 @@ import (
 
 	"symbolserver/internal/indexer"
 	"symbolserver/internal/object"
-	"symbolserver/internal/object/objecttest"
 	"symbolserver/internal/testenv"
+	"symbolserver/internal/testenv/objecttest"
 	"symbolserver/internal/testenv/oracle"
 )
 

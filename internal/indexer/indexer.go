@@ -74,6 +74,9 @@ func Memory(images []object.Image) int64 {
 				}
 			}
 		}
+		if source, ok := image.(object.UnitSource); ok && !h.HasDWARF() {
+			need += source.TableBytes()
+		}
 		for _, r := range h.CodeRanges() {
 			need += min(r.Size(), 1<<28) * perCodeByte
 		}

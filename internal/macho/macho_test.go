@@ -15,8 +15,8 @@ import (
 	"symbolserver/internal/cursor"
 	"symbolserver/internal/mapfile"
 	"symbolserver/internal/object"
-	"symbolserver/internal/object/objecttest"
 	"symbolserver/internal/testenv"
+	"symbolserver/internal/testenv/objecttest"
 )
 
 var le = binary.LittleEndian

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"symbolserver/internal/cursor"
@@ -100,21 +101,13 @@ func (f *File) namesCode() bool {
 
 // Symbols reads the symbol table, the stubs and the function starts.
 func (f *File) Symbols() (*object.SymbolTable, error) {
-	var code, data, unreadable int
-	for i := range f.symbolCount() {
-		if s := f.home(f.symbol(i)); s != nil && s.Code {
-			code++
-		} else if s != nil {
-			data++
-		}
-	}
-	table := &object.SymbolTable{
-		Code: make([]object.Symbol, 0, code+len(f.indirect)/4),
-		Data: make([]object.Symbol, 0, data),
-	}
+	// One allocation holds both lists: code from its start, and data from its end.
+	table := new(object.SymbolTable)
 	startsErr := f.readFunctionStarts(table)
-	for i := range f.symbolCount() {
-		n := f.symbol(i)
+	all := make([]object.Symbol, f.symbolCount()+len(f.indirect)/4)
+	code, data, unreadable := 0, len(all), 0
+	for rest, size := f.symbols, f.symbolSize(); len(rest) > 0; rest = rest[size:] {
+		n := f.decode(rest)
 		s := f.home(n)
 		if s == nil {
 			continue
@@ -123,16 +116,22 @@ func (f *File) Symbols() (*object.SymbolTable, error) {
 		if !ok {
 			unreadable++
 		}
-		symbol := object.Symbol{Name: sourceName(name), Addr: object.VMAddr(n.value), Binding: n.binding()}
-		switch {
-		case symbol.Name != "" && s.Code:
-			table.Code = append(table.Code, symbol)
-		case symbol.Name != "":
-			table.Data = append(table.Data, symbol)
+		var symbol *object.Symbol
+		switch name = sourceName(name); {
+		case name != "" && s.Code:
+			symbol, code = &all[code], code+1
+		case name != "":
+			symbol, data = &all[data-1], data-1
 		case s.Code: // It still ends the function before it.
-			table.FunctionStarts = append(table.FunctionStarts, symbol.Addr)
+			table.FunctionStarts = append(table.FunctionStarts, object.VMAddr(n.value))
+			continue
+		default:
+			continue
 		}
+		symbol.Name, symbol.Addr, symbol.Binding = name, object.VMAddr(n.value), n.binding()
 	}
+	table.Code, table.Data = all[:code:data], all[data:]
+	slices.Reverse(table.Data)
 	f.readStubs(table)
 	if unreadable > 0 {
 		return table, errors.Join(startsErr, fmt.Errorf("the names of %d symbols lie outside the string table", unreadable))

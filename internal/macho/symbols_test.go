@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"symbolserver/internal/object"
-	"symbolserver/internal/object/objecttest"
 	"symbolserver/internal/testenv"
+	"symbolserver/internal/testenv/objecttest"
 )
 
 func symbolsOf(t testing.TB, data []byte) *object.SymbolTable {

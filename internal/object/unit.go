@@ -7,6 +7,8 @@ type UnitSource interface {
 	// sentences that say what was skipped. A unit may be reused once use returns,
 	// but its strings must stay valid.
 	Units(use func(*Unit)) (warnings []string)
+	// TableBytes returns the size of what Units reads, for estimates of memory.
+	TableBytes() uint64
 }
 
 // Unit is a batch of functions with their inlined calls and lines, whatever

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"symbolserver/internal/object"
-	"symbolserver/internal/object/objecttest"
 	"symbolserver/internal/testenv"
+	"symbolserver/internal/testenv/objecttest"
 )
 
 func fixture(t testing.TB, name string) []byte {

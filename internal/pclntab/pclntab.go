@@ -105,6 +105,9 @@ func (t *Table) readHeader(data []byte, addr object.VMAddr) error {
 	return c.Err()
 }
 
+// TableBytes returns the size of the parts that units are made from.
+func (t *Table) TableBytes() uint64 { return uint64(len(t.names) + len(t.programs) + len(t.functions)) }
+
 // entry returns where function i starts, counted from the start of Go's code.
 func (t *Table) entry(i int) uint32 { return binary.LittleEndian.Uint32(t.functions[8*i:]) }
 

@@ -18,10 +18,10 @@ import (
 
 	"symbolserver/internal/elf"
 	"symbolserver/internal/object"
-	"symbolserver/internal/object/objecttest"
 	"symbolserver/internal/objfile"
 	"symbolserver/internal/pclntab"
 	"symbolserver/internal/testenv"
+	"symbolserver/internal/testenv/objecttest"
 )
 
 const stripped = "-ldflags=-s -w"
