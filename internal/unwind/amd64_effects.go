@@ -25,7 +25,7 @@ const (
 )
 
 const (
-	amd64RAX, amd64RBX, amd64R11 = 0, 3, 11
+	amd64RAX, amd64RCX, amd64RBX, amd64R11 = 0, 2, 3, 11
 
 	amd64Implicit cfi.RegisterSet = 1<<0 | 1<<1 | 1<<2 | 1<<4 | 1<<5
 )
@@ -185,8 +185,8 @@ func (s *amd64) writes() string {
 	case op == map0F|0xc7: // cmpxchg16b, rdrand
 		return "mi"
 	case op == map0F|0x05: // syscall
-		s.forget(1 << amd64R11)
-		return "i"
+		s.forget(1<<amd64RAX | 1<<amd64RCX | 1<<amd64R11)
+		return ""
 	case op == map0F|0xa2: // cpuid
 		s.forget(1 << amd64RBX)
 		return "i"

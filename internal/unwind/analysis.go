@@ -2,6 +2,7 @@ package unwind
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"symbolserver/internal/object"
@@ -21,12 +22,14 @@ type analysis struct {
 
 type block struct {
 	start, end object.Offset
+	sequel     object.Offset // where control goes on after a call that ends it, past any padding
 	state      state
 	// sure says that the block is reached by plain branches from the entry, or
 	// leads to one that is, or to a balanced return.
 	sure        bool
 	queued      bool
 	ran         bool
+	switches    bool // it ends in what may be a switch
 	callReturns bool // it ends in a call, and control was seen to go on after it
 }
 
@@ -89,6 +92,8 @@ func (p *program) analyse(start, end object.Offset) *analysis {
 		return nil
 	}
 	a.spreadSureness()
+	a.confirmSwitches()
+	a.spreadSureness()
 	slices.SortFunc(a.blocks, func(x, y block) int { return cmp.Compare(x.start, y.start) })
 	return &analysis{blocks: slices.Clone(a.blocks)}
 }
@@ -112,7 +117,7 @@ func (a *analyser) reach(at object.Offset) object.Offset {
 
 func (a *analyser) settleCalls() {
 	for from, ok := a.nextCall([2]int{}); ok && a.hasRoom(); from, ok = a.nextCall([2]int{}) {
-		sequel, s := a.blocks[from].end, a.stateAfter(&a.blocks[from])
+		sequel, s := a.blocks[from].sequel, a.stateAfter(&a.blocks[from])
 		if _, known := a.blockAt[sequel]; known {
 			a.current = attempt{}
 			a.resume(from, &s)
@@ -128,27 +133,32 @@ func (a *analyser) settleCalls() {
 // whether that is own, the one that a call just before it leaves.
 func (a *analyser) adopt(at object.Offset, own *state) bool {
 	candidates := a.candidates(own)
-	best, bestVerdict := 0, verdict{}
+	described := slices.IndexFunc(candidates, func(s state) bool { return a.cfiConfirms(at, &s) })
+	if described > 0 {
+		candidates[0], candidates[described] = candidates[described], candidates[0]
+	}
+	isOwn := func(i int) bool { return own != nil && candidates[i] == *own }
+
+	best, fewest := 0, math.MaxInt
 	for i := range candidates {
-		isOwn := own != nil && i == 0
-		v := a.try(at, &candidates[i], attempt{pastCalls: true, guess: !isOwn})
-		if v.conflicts == 0 && (v.confirmed || isOwn) {
-			return isOwn
+		v := a.try(at, &candidates[i], attempt{pastCalls: true, guess: !isOwn(i), rival: own != nil && !isOwn(i)})
+		if v.conflicts == 0 && (v.confirmed || i == 0 && described >= 0) {
+			return isOwn(i)
 		}
 		a.undo()
 		if v.garbage && own == nil {
 			return false
 		}
-		if i == 0 || v.conflicts < bestVerdict.conflicts {
-			best, bestVerdict = i, v
+		if v.conflicts < fewest {
+			best, fewest = i, v.conflicts
 		}
 		if a.fuel < fuelPerRule/2 {
 			break // the rest of the fuel is for finishing
 		}
 	}
-	// Some later call may be to blame for the conflicts, so each is settled on its own.
-	a.try(at, &candidates[best], attempt{pastCalls: a.fuel < fuelPerRule/2})
-	return own != nil && best == 0
+	// A later call may be to blame for conflicts, so then each is settled on its own.
+	a.try(at, &candidates[best], attempt{pastCalls: fewest == 0 || a.fuel < fuelPerRule/2})
+	return isOwn(best)
 }
 
 // candidates lists the distinct frames, likeliest first.
@@ -194,6 +204,22 @@ func (a *analyser) spreadSureness() {
 	}
 }
 
+// confirmSwitches makes up for the missing edges from switches to their cases.
+func (a *analyser) confirmSwitches() {
+	var frames []*state
+	for i := range a.blocks {
+		if b := &a.blocks[i]; b.sure && len(frames) < 4*maxFrames && !slices.ContainsFunc(frames, b.state.sameFrame) {
+			frames = append(frames, &b.state)
+		}
+	}
+	for i := range a.blocks {
+		if b := &a.blocks[i]; b.switches && !b.sure {
+			after := a.stateAfter(b)
+			b.sure = slices.ContainsFunc(frames, after.sameFrame)
+		}
+	}
+}
+
 func takeLast(list *[]int) int {
 	last := (*list)[len(*list)-1]
 	*list = (*list)[:len(*list)-1]
@@ -233,11 +259,21 @@ func (p *program) stateAt(a *analysis, at object.Offset, afterCall bool) (s stat
 	n, _ := slices.BinarySearchFunc(a.blocks, inside+1, func(b block, at object.Offset) int { return cmp.Compare(b.start, at) })
 	// Blocks overlap where a jump skips an instruction's prefix.
 	for i := n - 1; i >= max(n-2, 0); i-- {
-		if b := &a.blocks[i]; inside < b.end && (!afterCall || at == b.end) {
+		if b := &a.blocks[i]; inside < b.end {
 			if s, ok = p.stateIn(b, at); ok {
-				return s, b.sure, true
+				return s, b.sure || p.cfiConfirms(b.start, &b.state), true
 			}
 		}
 	}
+	// What was skipped as padding may be a case's first instruction, which a linker made a nop.
+	if !afterCall && p.peek(at).flow == padding && n < len(a.blocks) {
+		return a.blocks[n].state, a.blocks[n].sure, true
+	}
 	return s, false, false
+}
+
+// cfiConfirms reports whether a state has the frame that the CFI at an offset describes.
+func (p *program) cfiConfirms(at object.Offset, s *state) bool {
+	rule := p.index.Rule(at)
+	return p.followsEveryInstruction(rule) && s.isCFA(rule.Row().CFA)
 }

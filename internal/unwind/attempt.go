@@ -11,6 +11,7 @@ import (
 type attempt struct {
 	pastCalls bool // take each call to return, unless its sequel is known to be another path's
 	guess     bool // nothing says that the code starts with this state
+	rival     bool // a call just before the code says otherwise
 	verdict
 
 	framed bool // it started with a frame built
@@ -74,19 +75,19 @@ func (a *analyser) nextCall(floor [2]int) (block int, ok bool) {
 
 // resume goes on after the call that ends a block, unless another path has the sequel at another depth.
 func (a *analyser) resume(from int, s *state) {
-	sequel := a.blocks[from].end
-	if to, known := a.blockAt[a.afterPadding(sequel)]; !known || !a.blocks[to].state.depthDiffers(s) {
-		a.blocks[from].callReturns = true
-		a.arrive(from, sequel, s, false)
+	b := &a.blocks[from]
+	if to, known := a.blockAt[b.sequel]; known && a.blocks[to].state.depthDiffers(s) {
+		return
+	}
+	confirmed := a.current.confirmed
+	b.callReturns = true
+	if a.arrive(from, b.sequel, s, false); a.current.rival {
+		a.current.confirmed = confirmed // this call may be the one that does not return
 	}
 }
 
 func (a *analyser) afterPadding(at object.Offset) object.Offset {
-	for at < a.end && !a.targets[at] {
-		i := a.peek(at)
-		if i.flow != padding {
-			break
-		}
+	for i := a.peek(at); i.flow == padding && at < a.end && !a.targets[at]; i = a.peek(at) {
 		at += object.Offset(i.size)
 	}
 	return at
@@ -145,11 +146,17 @@ func (a *analyser) drain() {
 func (a *analyser) run(from int) {
 	s, at := a.blocks[from].state, a.blocks[from].start
 	first := !a.blocks[from].ran
-	i := a.execute(&s, at)
-	end := at + object.Offset(i.size)
-	for (i.flow == next || i.flow == padding) && end < a.end && !a.targets[end] {
+	var i instruction
+	end := at
+	for {
 		at, i = end, a.execute(&s, end)
 		end += object.Offset(i.size)
+		if i.flow.isCall() && (trace{program: a.program}).finishCall(&s, i, at) == returned {
+			i.flow = next // a helper, which was seen to return
+		}
+		if i.flow != next && i.flow != padding || end >= a.end || a.targets[end] {
+			break
+		}
 	}
 	a.blocks[from].end, a.blocks[from].ran = end, true
 
@@ -161,16 +168,11 @@ func (a *analyser) run(from int) {
 	case i.flow == jump:
 		a.goTo(from, i.target(at), &s, false)
 	case i.flow == indirectJump:
-		a.remember(&s, true)
-		// A state with no frame would balance here whether it is right or not.
-		if s.leave(); s.balanced() && (a.current.framed || !a.current.guess) {
-			a.judge(from, &s)
-		}
+		a.jumpIndirectly(from, &s)
 	case i.flow.isBranch():
 		a.branch(from, i, at, &s)
 	case i.flow.isCall():
-		trace{program: a.program}.finishCall(&s, i, at)
-		a.afterCall(from, &s, first)
+		a.afterCall(from, &s, first && (i.flow != call || !a.neverReturns(i.target(at))))
 	case i.flow != trap && end < a.end:
 		a.arrive(from, end, &s, false)
 	}
@@ -193,18 +195,34 @@ func (a *analyser) branch(from int, i instruction, at object.Offset, s *state) {
 	}
 }
 
-func (a *analyser) afterCall(from int, s *state, first bool) {
+// jumpIndirectly takes a jump for a tail call if an epilogue leads up to it, and otherwise for a switch as well.
+func (a *analyser) jumpIndirectly(from int, s *state) {
+	gone := *s
+	gone.leave()
+	if !gone.balanced() || a.blocks[from].state.sp() == s.sp() {
+		a.remember(s, true)
+		a.blocks[from].switches = true
+	}
+	// A guess that there is no frame would balance here whether it is right or not.
+	if gone.balanced() && (a.current.framed || !a.current.guess) {
+		a.judge(from, &gone)
+	}
+}
+
+// afterCall passes a state on if the call is known to return. With ask, it lists the call as one to settle.
+func (a *analyser) afterCall(from int, s *state, ask bool) {
 	frameless := s.whereIs(a.cpu.Return).How == cfi.Undefined || a.cpu.Pushed > 0 && s.sp() == original(a.cpu.SP)
 	if frameless && a.current.guess {
 		a.current.conflicts++
 	}
 	a.remember(s, false)
-	switch b := &a.blocks[from]; {
+	b := &a.blocks[from]
+	switch b.sequel = a.afterPadding(b.end); {
 	case b.callReturns:
-		a.arrive(from, b.end, s, false)
-	case first && b.end < a.end:
+		a.arrive(from, b.sequel, s, false)
+	case ask && b.sequel < a.end:
 		list := &a.calls[0]
-		if a.targets[a.afterPadding(b.end)] {
+		if a.targets[b.sequel] {
 			list = &a.calls[1]
 		}
 		*list = append(*list, from)
@@ -231,11 +249,7 @@ func (a *analyser) goTo(from int, target object.Offset, s *state, probing bool) 
 	if !a.isEntry(target) {
 		return // into a cold part, or back from one: that proves nothing
 	}
-	if a.shapeOf(target) != finisher {
-		s.leave()
-	} else if (trace{program: a.program, intoCalls: true}).run(s, target) == stuck {
-		return
-	}
+	trace{program: a.program}.tailCall(s, target)
 	if target != a.start || s.sp() != original(a.cpu.SP).plus(int64(a.cpu.Pushed)) || s.balanced() {
 		a.judge(from, s) // but not Go's retry after growing its stack, whose callee restores lr
 	}

@@ -68,16 +68,16 @@ func (u *Unwinder) choose(p *program, s *step) {
 	start, end, inFunction := p.index.Function(s.inside())
 	kind := opaque
 	if inFunction {
-		kind = p.shapeOf(start)
+		kind = trace{program: p}.shapeOf(start)
 	}
-	s.inHelper = kind == builder || kind == finisher
-	if kind == finisher && s.useReturn(trace{program: p, intoCalls: true}) {
+	s.inHelper = kind.changesFrame()
+	if kind == finisher && s.useReturn(trace{program: p, pastCalls: true}) {
 		return
 	}
 
 	var state state
 	var sure, found bool
-	if inFunction && (kind == tidy || kind == builder || p.isEntry(start)) {
+	if inFunction && (kind != opaque && kind != finisher || p.isEntry(start)) {
 		if a := u.analysis(p, start, end); a != nil {
 			if s.helper != 0 && s.useHelperState(p, a) {
 				return
@@ -87,8 +87,11 @@ func (u *Unwinder) choose(p *program, s *step) {
 	}
 	switch {
 	case sure && s.useState(&state):
+	case kind == builder: // it has done its caller's alloca, whose frame pointer will serve
+		row := p.cpu.EntryRow()
+		s.use(&row)
 	case s.interrupted && s.useReturn(trace{program: p}):
-	case found && (s.rule == "" || s.interrupted && !hasCFI || s.losesReturnAddress(p.cpu)):
+	case found && (s.rule == "" || s.interrupted && !p.followsEveryInstruction(s.rule) || s.losesReturnAddress(p.cpu)):
 		s.useState(&state)
 	}
 }
@@ -134,7 +137,7 @@ func (s *step) useReturn(t trace) bool {
 	if !s.interrupted {
 		state.forget(1 << t.cpu.Return)
 	}
-	if ending := t.run(&state, s.offset); ending == stuck || !t.intoCalls && (ending != returned || state.wrote) {
+	if ending := t.run(&state, s.offset); ending == stuck || !t.pastCalls && (ending != returned || state.wrote) {
 		return false
 	}
 	row, ok := state.rowFromReturn()

@@ -12,7 +12,9 @@ type program struct {
 	index    *index.Unwind
 	sections []codeSection
 	// fuel is how many more instructions the work in hand may decode.
-	fuel int
+	fuel   int
+	shapes map[shapeKey]shape
+	fatal  map[object.Offset]bool
 }
 
 type codeSection struct {
@@ -25,7 +27,7 @@ type codeSection struct {
 const fuelPerRule = 2_000_000
 
 func newProgram(cpu *cfi.CPU, tables *index.Unwind, executable object.Image) *program {
-	p := &program{cpu: cpu, index: tables}
+	p := &program{cpu: cpu, index: tables, shapes: map[shapeKey]shape{}, fatal: map[object.Offset]bool{}}
 	for _, section := range cfi.CodeSections(executable) {
 		if start, ok := section.Address.From(executable.Header().TextVMAddr); ok {
 			p.sections = append(p.sections, codeSection{section.Name, start, section.Bytes})
@@ -87,4 +89,41 @@ func (p *program) isEntry(at object.Offset) bool {
 	}
 	rule := p.index.Rule(at)
 	return rule == "" || rule.Compact() || rule.Row().CFA == p.cpu.EntryRow().CFA
+}
+
+// followsEveryInstruction reports whether a rule is from CFI that is meant to
+// hold at each instruction. Apple's, like compact unwind, is for the body.
+func (p *program) followsEveryInstruction(rule cfi.Rule) bool {
+	return rule != "" && !rule.Compact() && p.index.Meta().Format != object.MachO
+}
+
+// neverReturns reports whether a function is small, and has no way out but by calls and traps.
+func (p *program) neverReturns(function object.Offset) bool {
+	fatal, known := p.fatal[function]
+	if !known {
+		if fatal = p.hasNoExit(function, true); p.fuel > 0 {
+			p.fatal[function] = fatal
+		}
+	}
+	return fatal
+}
+
+func (p *program) hasNoExit(function object.Offset, mayBeThunk bool) bool {
+	const maxSize = 1024
+	start, end, ok := p.index.Function(function)
+	if !ok || start != function || end-start > maxSize {
+		return false
+	}
+	var last flow
+	for at := start; at < end; {
+		i := p.peek(at)
+		leaves := (i.flow == jump || i.flow.isBranch()) && (i.target(at) < start || i.target(at) >= end)
+		if i.flow == returns || i.flow == indirectJump || i.flow == invalid || leaves && (!mayBeThunk || !p.hasNoExit(i.target(at), false)) {
+			return false
+		}
+		if at += object.Offset(i.size); i.flow != padding {
+			last = i.flow
+		}
+	}
+	return last != next && !last.isBranch() // assembly may run on into the next function
 }

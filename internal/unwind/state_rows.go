@@ -57,12 +57,17 @@ func (s *state) rowFromReturn() (row cfi.Row, ok bool) {
 	return row, row.CFA.How == cfi.IsValue && row.Registers[row.Return].How != cfi.Undefined
 }
 
+// isCFA reports whether a place is known to give the caller's stack pointer.
+func (s *state) isCFA(place cfi.Place) bool {
+	return place.How == cfi.IsValue && place.Base != cfi.CFA &&
+		s.registers[place.Base].plus(int64(place.Offset)) == original(s.cpu.SP).plus(int64(s.cpu.Pushed))
+}
+
 // reconcile compares row, which came from the state, with a table's. If they
 // find the same frame, row takes over what only the table knows. It reports
 // whether the table is right in all of the registers given.
 func (s *state) reconcile(row, table *cfi.Row, registers cfi.RegisterSet) (agrees bool) {
-	if table.CFA.How == cfi.IsValue && (table.CFA.Base == cfi.CFA ||
-		s.registers[table.CFA.Base].plus(int64(table.CFA.Offset)) != original(s.cpu.SP).plus(int64(s.cpu.Pushed))) {
+	if table.CFA.How == cfi.IsValue && !s.isCFA(table.CFA) { // an expression is taken on trust
 		return false
 	}
 	row.CFA, agrees = table.CFA, true
