@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Installs the peers, downloads the real inputs, and prints a table of ratios.
+# Usage: bench/run.sh [BENCHMARK]…      with no names, all of them; bench/run.sh -h lists them.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+. .ci/tools.sh
+bench/fetch.sh "$SYMBOLSERVER_TEST_INPUTS" --large
+CGO_ENABLED=0 go build -o "$tools/bench/" ./cmd/symbolserver ./bench
+exec "$tools/bench/bench" -program "$tools/bench/symbolserver" -inputs "$SYMBOLSERVER_TEST_INPUTS" "$@"
