@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"symbolserver/internal/stack"
@@ -15,9 +14,9 @@ const (
 )
 
 var (
-	threadHeader   = regexp.MustCompile(`^Thread\s+(\d+)(\s+name|\s+Crashed|\s+Highlighted|\s+Attributed)?\s*::?\s*(.*)$`)
-	registerHeader = regexp.MustCompile(`^Thread\s+\d+\s+crashed with`)
-	register       = regexp.MustCompile(`(\w+):\s*(0x[0-9a-fA-F]+)`)
+	threadHeader   = lazyPattern(`^Thread\s+(\d+)(\s+name|\s+Crashed|\s+Highlighted|\s+Attributed)?\s*::?\s*(.*)$`)
+	registerHeader = lazyPattern(`^Thread\s+\d+\s+crashed with`)
+	register       = lazyPattern(`(\w+):\s*(0x[0-9a-fA-F]+)`)
 )
 
 // readAppleCrash reads text reports of every generation. Any part of one may be missing.
@@ -138,7 +137,7 @@ func (c *appleCrash) readStackHeader(text string) bool {
 	if !strings.HasPrefix(text, "Thread") {
 		return false
 	}
-	m := threadHeader.FindStringSubmatch(text)
+	m := threadHeader().FindStringSubmatch(text)
 	if m == nil {
 		return false
 	}
@@ -170,12 +169,12 @@ func (c *appleCrash) readOther(text string) {
 	r := c.report
 	key, value := cutHeader(text)
 	switch {
-	case strings.HasPrefix(text, "Thread") && registerHeader.MatchString(text):
+	case strings.HasPrefix(text, "Thread") && registerHeader().MatchString(text):
 		if c.endStack(); len(r.Registers) == 0 {
 			c.section = inRegisters
 		}
-	case c.section == inRegisters && register.MatchString(text) && len(r.Registers) < maxRegisters:
-		for _, m := range register.FindAllStringSubmatch(text, maxRegisters) {
+	case c.section == inRegisters && register().MatchString(text) && len(r.Registers) < maxRegisters:
+		for _, m := range register().FindAllStringSubmatch(text, maxRegisters) {
 			n, _ := parseNumber(m[2])
 			r.Registers = append(r.Registers, Register{m[1], n})
 		}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"regexp"
 	"strings"
 )
 
@@ -25,13 +24,13 @@ func spaceAfter(text string) string {
 }
 
 // appleFrameStart anchors on the address, since an image's name may hold anything.
-var appleFrameStart = regexp.MustCompile(`(?:^|[\s"(\]:|])(\d{1,6})\s+(\S.*?)\s+(0x[0-9a-fA-F]{1,16})(?:\s+|$)`)
+var appleFrameStart = lazyPattern(`(?:^|[\s"(\]:|])(\d{1,6})\s+(\S.*?)\s+(0x[0-9a-fA-F]{1,16})(?:\s+|$)`)
 
 func parseAppleFrame(text string) (frameLine, bool) {
 	if !strings.Contains(text, "0x") {
 		return frameLine{}, false
 	}
-	m := appleFrameStart.FindStringSubmatchIndex(text)
+	m := appleFrameStart().FindStringSubmatchIndex(text)
 	if m == nil {
 		return frameLine{}, false
 	}
@@ -45,13 +44,13 @@ func parseAppleFrame(text string) (frameLine, bool) {
 }
 
 // paddedIndex is a frame's index where a logger's own numbers come before it.
-var paddedIndex = regexp.MustCompile(`^.*(?:^|[\s"(\]:|])(\d{1,2}\s\s+\S.*|\d{3}\s+\S.*)$`)
+var paddedIndex = lazyPattern(`^.*(?:^|[\s"(\]:|])(\d{1,2}\s\s+\S.*|\d{3}\s+\S.*)$`)
 
 // splitLabel splits "12  My App" into the index and the image.
 func splitLabel(text string) (int, string) {
 	index, label := cutField(text)
 	if strings.ContainsAny(label, "0123456789") && strings.ContainsAny(label, blanks) {
-		if m := paddedIndex.FindStringSubmatch(text); m != nil {
+		if m := paddedIndex().FindStringSubmatch(text); m != nil {
 			index, label = cutField(m[1])
 		}
 	}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"symbolserver/internal/object"
@@ -26,11 +25,11 @@ func newAppleProcess(p *parser, kind string) *appleProcess {
 }
 
 var (
-	appleImage = regexp.MustCompile(`^\*?(0[xX][0-9a-fA-F]+)\s*-\s*(0[xX][0-9a-fA-F]+|\?\?\?)\s+\+?(.*?)\s*<([-0-9a-fA-F]{8,}|\(null\)|Unknown|\?\?\?)>\s*(.*)$`)
+	appleImage = lazyPattern(`^\*?(0[xX][0-9a-fA-F]+)\s*-\s*(0[xX][0-9a-fA-F]+|\?\?\?)\s+\+?(.*?)\s*<([-0-9a-fA-F]{8,}|\(null\)|Unknown|\?\?\?)>\s*(.*)$`)
 	// appleImageWithoutID is an image of Mac OS X 10.5 or earlier, or one with no UUID.
-	appleImageWithoutID = regexp.MustCompile(`^(0x[0-9a-f]+)\s*-\s*(0x[0-9a-f]+)\s+\+?([^</\[]*?)()\s+(/.*)$`)
-	appleImageArch      = regexp.MustCompile(`\s\(?(arm(?:64(?:e|_32)?|v\d\w*)?|x86_64h?|i386)\)?(?:\s|$)`)
-	appleImageDetails   = regexp.MustCompile(`\s+(?:\(|\?\?\?|\d+\.\d).*$`)
+	appleImageWithoutID = lazyPattern(`^(0x[0-9a-f]+)\s*-\s*(0x[0-9a-f]+)\s+\+?([^</\[]*?)()\s+(/.*)$`)
+	appleImageArch      = lazyPattern(`\s\(?(arm(?:64(?:e|_32)?|v\d\w*)?|x86_64h?|i386)\)?(?:\s|$)`)
+	appleImageDetails   = lazyPattern(`\s+(?:\(|\?\?\?|\d+\.\d).*$`)
 )
 
 // readImage reads a line of the list of binary images.
@@ -38,9 +37,9 @@ func (a *appleProcess) readImage(l *line) bool {
 	if !strings.HasPrefix(strings.TrimPrefix(l.text, "*"), "0") {
 		return false
 	}
-	m := appleImage.FindStringSubmatch(l.text)
+	m := appleImage().FindStringSubmatch(l.text)
 	if m == nil {
-		if m = appleImageWithoutID.FindStringSubmatch(l.text); m == nil {
+		if m = appleImageWithoutID().FindStringSubmatch(l.text); m == nil {
 			a.endsInImages = len(a.report.Request.Modules) > 0 && strings.HasPrefix(l.text, "0x")
 			return false
 		}
@@ -54,10 +53,10 @@ func (a *appleProcess) readImage(l *line) bool {
 		i.size = last - i.load + 1
 	}
 	label := m[3]
-	if at := appleImageArch.FindStringSubmatchIndex(label); at != nil {
+	if at := appleImageArch().FindStringSubmatchIndex(label); at != nil {
 		label, i.arch = strings.TrimSpace(label[:at[0]]), object.ParseArch(label[at[2]:at[3]])
 	} else {
-		label = appleImageDetails.ReplaceAllString(label, "")
+		label = appleImageDetails().ReplaceAllString(label, "")
 	}
 	if i.path == "" || i.path == "???" || l.cut() && i.arch != "" && baseName(i.path) != label {
 		i.path = strings.TrimPrefix(label, "???")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"regexp"
 	"strings"
 	"time"
 
@@ -33,7 +32,7 @@ var binaryMagics = []string{"MDMP"}
 // documentHints are cheap to look for, and documentStart then makes sure.
 var (
 	documentHints = []string{"Identifier:", "Process:", "Heaviest", "Thread", "Backtrace", "Type:", "graph:", "Images:", "UUID:", "Version:", "Stack", "Diagnostics", "bug_type", "usedImages", "binary_images", "_addr"}
-	documentStart = regexp.MustCompile(`^(Incident Identifier:|(Code|Exception) Type:|Report Version:|Process:.+\[\d+\]$|Heaviest stack for|Call graph:|Binary Images:|dSYM UUID:|Last Exception Backtrace:` +
+	documentStart = lazyPattern(`^(Incident Identifier:|(Code|Exception) Type:|Report Version:|Process:.+\[\d+\]$|Heaviest stack for|Call graph:|Binary Images:|dSYM UUID:|Last Exception Backtrace:` +
 		`|Thread\s+\d+(\s+Crashed|\s+name)?:(:|$|\s+Dispatch)|Thread\s+0x[0-9a-f]+\s.*\b(priority|samples?)\b)` +
 		`|"(bug_type|usedImages|callStackTree|callStacks|(crash|hang|\w+Exception|appLaunch)Diagnostics|binary_images|instruction_addr)"\s*:`)
 )
@@ -41,7 +40,7 @@ var (
 func startsDocument(text string) bool {
 	for _, hint := range documentHints {
 		if strings.Contains(text, hint) {
-			return documentStart.MatchString(text)
+			return documentStart().MatchString(text)
 		}
 	}
 	return false

@@ -2,7 +2,6 @@ package report
 
 import (
 	"iter"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -117,85 +116,4 @@ func column(indent string) int {
 		}
 	}
 	return width
-}
-
-// parseNumber reads decimal digits, or hex digits after 0x.
-func parseNumber(text string) (uint64, bool) {
-	if text == "" || !isDigit(text[0]) {
-		return 0, false
-	}
-	base := 10
-	if len(text) > 2 && text[0] == '0' && text[1]|0x20 == 'x' {
-		text, base = text[2:], 16
-	}
-	n, err := strconv.ParseUint(text, base, 64)
-	return n, err == nil
-}
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
-func isPrintableASCII(text string) bool {
-	for i := range len(text) {
-		if text[i] < ' ' || text[i] > '~' {
-			return false
-		}
-	}
-	return true
-}
-
-func isUUID(text string) bool {
-	return len(text) == 36 && strings.Count(text, "-") == 4 && strings.Trim(text, "-0123456789abcdefABCDEF") == ""
-}
-
-// cutLast slices text around the last separator.
-func cutLast(text, separator string) (before, after string, found bool) {
-	i := strings.LastIndex(text, separator)
-	if i < 0 {
-		return text, "", false
-	}
-	return text[:i], text[i+len(separator):], true
-}
-
-// cutField returns the first word of text, and what follows the blanks after it.
-func cutField(text string) (field, rest string) {
-	i := strings.IndexAny(text, blanks)
-	if i < 0 {
-		return text, ""
-	}
-	return text[:i], strings.TrimLeft(text[i:], blanks)
-}
-
-// cutOffset splits "name + 28".
-func cutOffset(text string) (name string, offset uint64, ok bool) {
-	name, number, _ := cutLast(text, " + ")
-	if offset, ok = parseNumber(number); !ok {
-		return text, 0, false
-	}
-	return strings.TrimRight(name, blanks), offset, true
-}
-
-// cutParentheses splits "text (inside)", where both parts may have balanced pairs of their own.
-func cutParentheses(text string) (before, inside string, ok bool) {
-	if !strings.HasSuffix(text, ")") {
-		return text, "", false
-	}
-	depth := 0
-	for i := len(text) - 1; i >= 0; i-- {
-		switch text[i] {
-		case ')':
-			depth++
-		case '(':
-			if depth--; depth == 0 {
-				return strings.TrimRight(text[:i], blanks), text[i+1 : len(text)-1], true
-			}
-		}
-	}
-	return text, "", false
-}
-
-// isPosition reports whether text is a file, a colon and a line, perhaps with a column.
-func isPosition(text string) bool {
-	_, number, _ := cutLast(text, ":")
-	_, ok := parseNumber(number)
-	return ok
 }

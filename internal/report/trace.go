@@ -180,11 +180,11 @@ func (t *traceReader) addImages(r *Report) map[[2]string]*traceImage {
 }
 
 var (
-	sanitizerBanner  = regexp.MustCompile(`(?:ERROR|WARNING): (\w+Sanitizer): (.*?)(?: on (?:unknown )?address .*| \(pid=.*|\x1b.*)?$`)
-	tombstoneProcess = regexp.MustCompile(`>>> (.+) <<<`)
-	tombstoneSignal  = regexp.MustCompile(`signal \d+ \((SIG\w+)\), code -?\d+ \((\w+)`)
-	tombstoneABI     = regexp.MustCompile(`ABI: '(\w+)'`)
-	tombstoneAbort   = regexp.MustCompile(`Abort message: '(.*)'`)
+	sanitizerBanner  = lazyPattern(`(?:ERROR|WARNING): (\w+Sanitizer): (.*?)(?: on (?:unknown )?address .*| \(pid=.*|\x1b.*)?$`)
+	tombstoneProcess = lazyPattern(`>>> (.+) <<<`)
+	tombstoneSignal  = lazyPattern(`signal \d+ \((SIG\w+)\), code -?\d+ \((\w+)`)
+	tombstoneABI     = lazyPattern(`ABI: '(\w+)'`)
+	tombstoneAbort   = lazyPattern(`Abort message: '(.*)'`)
 )
 
 // isHeading reports whether a line starts the account of another failure.
@@ -195,11 +195,11 @@ func isHeading(text string) bool {
 
 func (h *traceHeading) read(text string) {
 	// The facts are copied, since a streamed log keeps them for longer than the line.
-	find := func(hint string, pattern *regexp.Regexp) []string {
+	find := func(hint string, pattern func() *regexp.Regexp) []string {
 		if !strings.Contains(text, hint) {
 			return nil
 		}
-		return pattern.FindStringSubmatch(strings.Clone(text))
+		return pattern().FindStringSubmatch(strings.Clone(text))
 	}
 	if strings.Contains(text, "*** *** ***") || strings.Contains(text, "Stack dump") {
 		*h = traceHeading{}

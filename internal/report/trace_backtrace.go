@@ -1,7 +1,6 @@
 package report
 
 import (
-	"regexp"
 	"strings"
 
 	"symbolserver/internal/stack"
@@ -77,8 +76,8 @@ func (f *frameLine) readAfter(text string, at int) {
 }
 
 var (
-	glibcFrame = regexp.MustCompile(`(?:\(([^\s()+]*)(?:\+(0x[0-9a-f]{1,16}|0))?\)|[^\s()\[\]]) ?\[(0x[0-9a-f]{1,16})\]`)
-	bsdFrame   = regexp.MustCompile(`(0x[0-9a-f]{1,16})(?: <([^\s+]*?)(?:\+(0x[0-9a-f]{1,16}))?>)? at ((?:\.{0,2}/).*)`)
+	glibcFrame = lazyPattern(`(?:\(([^\s()+]*)(?:\+(0x[0-9a-f]{1,16}|0))?\)|[^\s()\[\]]) ?\[(0x[0-9a-f]{1,16})\]`)
+	bsdFrame   = lazyPattern(`(0x[0-9a-f]{1,16})(?: <([^\s+]*?)(?:\+(0x[0-9a-f]{1,16}))?>)? at ((?:\.{0,2}/).*)`)
 )
 
 func parseGlibcFrame(text string) (frameLine, bool) {
@@ -86,7 +85,7 @@ func parseGlibcFrame(text string) (frameLine, bool) {
 	if !strings.Contains(text, "[0x") {
 		return f, false
 	}
-	m := glibcFrame.FindStringSubmatchIndex(text)
+	m := glibcFrame().FindStringSubmatchIndex(text)
 	if m == nil {
 		return f, false
 	}
@@ -131,7 +130,7 @@ func parseBSDFrame(text string) (frameLine, bool) {
 	if !strings.Contains(text, " at ") || !strings.Contains(text, "0x") {
 		return f, false
 	}
-	m := bsdFrame.FindStringSubmatchIndex(text)
+	m := bsdFrame().FindStringSubmatchIndex(text)
 	if m == nil {
 		return f, false
 	}

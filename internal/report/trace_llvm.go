@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"symbolserver/internal/stack"
@@ -47,9 +46,9 @@ func isWindowsModule(path string) bool {
 }
 
 var (
-	numberedStart = regexp.MustCompile(`#(\d{1,6})(?:\s+0x([0-9a-fA-F]{1,16}))?(?:\s|$)`)
-	moduleOffset  = regexp.MustCompile(`(?::(\w+))?\+(0x[0-9a-fA-F]{1,16})\)(?:\s+\(BuildId:\s*([0-9a-fA-F]+)\))?`)
-	nameOffset    = regexp.MustCompile(`\s*\+\s*(?:0x[0-9a-f]+|\d+)$`)
+	numberedStart = lazyPattern(`#(\d{1,6})(?:\s+0x([0-9a-fA-F]{1,16}))?(?:\s|$)`)
+	moduleOffset  = lazyPattern(`(?::(\w+))?\+(0x[0-9a-fA-F]{1,16})\)(?:\s+\(BuildId:\s*([0-9a-fA-F]+)\))?`)
+	nameOffset    = lazyPattern(`\s*\+\s*(?:0x[0-9a-f]+|\d+)$`)
 )
 
 const uuidDigits = 32
@@ -64,7 +63,7 @@ func parseNumberedFrame(text string) (frameLine, bool) {
 	}
 	text = f.endAt(text, f.from)
 	f.to = len(text)
-	if m := moduleOffset.FindStringSubmatchIndex(text[f.from:]); m != nil {
+	if m := moduleOffset().FindStringSubmatchIndex(text[f.from:]); m != nil {
 		f.readModule(text, m)
 	}
 	words := strings.TrimSpace(text[f.from:f.to])
@@ -82,7 +81,7 @@ func parseNumberedFrame(text string) (frameLine, bool) {
 	if i := strings.Index(name, " /"); i >= 0 && f.hasSource { // the path has spaces
 		name = name[:i]
 	}
-	if f.function = ownName(nameOffset.ReplaceAllString(name, ""), "(<unknown module>)"); f.function != "" {
+	if f.function = ownName(nameOffset().ReplaceAllString(name, ""), "(<unknown module>)"); f.function != "" {
 		f.remark = words
 	}
 	return f, true
@@ -90,7 +89,7 @@ func parseNumberedFrame(text string) (frameLine, bool) {
 
 // parseNumberedStart finds "#1 0x5601bb9e716d". A logger's prefix may have a "#1" of its own.
 func parseNumberedStart(text string) (f frameLine, ok bool) {
-	for _, m := range numberedStart.FindAllStringSubmatchIndex(text, 4) {
+	for _, m := range numberedStart().FindAllStringSubmatchIndex(text, 4) {
 		if m[4] < 0 && (ok || m[1] < len(text) && isDigit(text[m[1]])) {
 			continue
 		}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"regexp"
 	"strings"
 
 	"symbolserver/internal/stack"
@@ -21,17 +20,17 @@ var tombstoneDialect = &dialect{
 }
 
 var (
-	tombstoneStart = regexp.MustCompile(`#(\d{2,6})\s+pc\s+(?:0x)?([0-9a-fA-F]{6,16})\s+`)
+	tombstoneStart = lazyPattern(`#(\d{2,6})\s+pc\s+(?:0x)?([0-9a-fA-F]{6,16})\s+`)
 	// tombstoneMapping is the path, and what may follow it before the function.
-	tombstoneMapping = regexp.MustCompile(`^(.+?)((?:\s+\((?:deleted|offset \w+)\))*)(?:\s+\(|$)`)
-	tombstoneBuildID = regexp.MustCompile(`\s+\(BuildId:\s*([0-9a-fA-F]*)\)?`)
+	tombstoneMapping = lazyPattern(`^(.+?)((?:\s+\((?:deleted|offset \w+)\))*)(?:\s+\(|$)`)
+	tombstoneBuildID = lazyPattern(`\s+\(BuildId:\s*([0-9a-fA-F]*)\)?`)
 )
 
 func parseTombstoneFrame(text string) (frameLine, bool) {
 	if !strings.Contains(text, "pc") || !strings.Contains(text, "#") {
 		return frameLine{}, false
 	}
-	m := tombstoneStart.FindStringSubmatchIndex(text)
+	m := tombstoneStart().FindStringSubmatchIndex(text)
 	if m == nil {
 		return frameLine{}, false
 	}
@@ -40,13 +39,13 @@ func parseTombstoneFrame(text string) (frameLine, bool) {
 	f.address, _ = parseNumber("0x" + text[m[4]:m[5]])
 	start := m[1]
 	text = f.endAt(text, start)
-	if id := tombstoneBuildID.FindStringSubmatchIndex(text[start:]); id != nil {
+	if id := tombstoneBuildID().FindStringSubmatchIndex(text[start:]); id != nil {
 		if id[3] < id[1] { // half an id would be a wrong one
 			f.id = text[start+id[2] : start+id[3]]
 		}
 		text = text[:start+id[0]]
 	}
-	mapping := tombstoneMapping.FindStringSubmatchIndex(text[start:])
+	mapping := tombstoneMapping().FindStringSubmatchIndex(text[start:])
 	if mapping == nil {
 		return f, false
 	}
@@ -58,6 +57,6 @@ func parseTombstoneFrame(text string) (frameLine, bool) {
 	} else {
 		f.remark = name
 	}
-	f.function = ownName(nameOffset.ReplaceAllString(name, ""), "")
+	f.function = ownName(nameOffset().ReplaceAllString(name, ""), "")
 	return f, true
 }

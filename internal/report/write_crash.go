@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -74,7 +73,7 @@ func (c *classic) writeHeader() {
 	}
 }
 
-var numberedThread = regexp.MustCompile(`^Thread (\d+)(?:: (.*))?$`)
+var numberedThread = lazyPattern(`^Thread (\d+)(?:: (.*))?$`)
 
 // threads yields each stack with its number and label. An exception's backtrace has no number.
 func (c *classic) threads() iter.Seq2[int, threadTitle] {
@@ -86,7 +85,7 @@ func (c *classic) threads() iter.Seq2[int, threadTitle] {
 				title.number = strconv.Itoa(count)
 				count++
 			}
-			if m := numberedThread.FindStringSubmatch(title.label); m != nil {
+			if m := numberedThread().FindStringSubmatch(title.label); m != nil {
 				title = threadTitle{m[1], m[2]}
 			}
 			if !yield(i, title) {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -147,11 +148,13 @@ func (v Value) Text() string {
 }
 
 // escapes matches runs of them, so that the halves of a surrogate pair stay together.
-var escapes = regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
+var escapes = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
+})
 
 // unescape leaves alone what a strict reader would refuse, such as bytes that are not UTF-8.
 func unescape(text string) string {
-	return escapes.ReplaceAllStringFunc(text, func(run string) string {
+	return escapes().ReplaceAllStringFunc(text, func(run string) string {
 		plain, _ := jsontext.AppendUnquote(nil, []byte(`"`+run+`"`)) // half a pair is replaced
 		return string(plain)
 	})
