@@ -84,7 +84,7 @@ func (a *appleProcess) readHeader(key, value string) {
 	r := a.report
 	switch key {
 	case "Process", "Powerstats for", "Command":
-		name, _, _ := cutLast(value, " [")
+		name, _ := cutLast(value, " [")
 		r.Process = cmp.Or(r.Process, name)
 	case "Version":
 		if r.AppVersion == "" && !strings.HasPrefix(value, "???") {

@@ -109,12 +109,8 @@ func inQuotes(text string) bool {
 // endAt sets where the frame ends, given a point inside it, and returns the line
 // up to there, less any mark of inlining.
 func (f *frameLine) endAt(text string, inside int) string {
-	enders := "\x1b"
-	if inQuotes(text[:inside]) {
-		enders = "\x1b\""
-	}
 	f.end = len(text)
-	if i := strings.IndexAny(text[inside:], enders); i >= 0 {
+	if i := strings.IndexByte(text[inside:], '"'); i >= 0 && inQuotes(text[:inside]) {
 		f.end = inside + i
 	}
 	rest := text[inside:f.end]

@@ -78,7 +78,7 @@ func FilterLog(ctx context.Context, w io.Writer, r io.Reader, symbolicator stack
 		return &f.summary, err
 	}
 	if f.summary.Reports == 0 {
-		return &f.summary, notReport("it has no stack frames")
+		return &f.summary, notReport(noFrames)
 	}
 	return &f.summary, nil
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"strings"
@@ -52,7 +53,11 @@ func TestFilterPassesLinesOnPromptly(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, pipe := io.Pipe()
 		written := make(chanWriter, 16)
-		go FilterLog(context.Background(), written, r, allSymbols, Options{})
+		go func() {
+			if _, err := FilterLog(context.Background(), written, r, allSymbols, Options{}); err != nil {
+				t.Error(err)
+			}
+		}()
 		defer pipe.Close()
 		for _, c := range []struct {
 			in, want string
@@ -65,7 +70,7 @@ func TestFilterPassesLinesOnPromptly(t *testing.T) {
 			{"Thread 1:\n", "Thread 1:\n", reportPatience},
 		} {
 			start := time.Now()
-			io.WriteString(pipe, c.in)
+			fmt.Fprint(pipe, c.in)
 			if got := <-written; got != c.want || time.Since(start) != c.after {
 				t.Errorf("got %q after %v, want %q after %v", got, time.Since(start), c.want, c.after)
 			}

@@ -3,6 +3,9 @@ package report
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,30 +27,64 @@ func fuzzFormat(f *testing.F, name string) {
 		}
 	}
 	only := slices.DeleteFunc(slices.Clone(formats), func(f format) bool { return f.name != name })
-	f.Fuzz(func(t *testing.T, text string) {
-		p := &parser{ctx: context.Background(), data: []byte(text), doc: &Document{}}
-		doc, err := p.parse(only)
-		if err != nil {
-			return
-		}
-		same(t, "with no symbols", render(t, doc, noSymbols, (*Result).WriteText), text)
-		if got := render(t, doc, allSymbols, (*Result).WriteText); json.Valid([]byte(text)) && name != FormatTrace && !json.Valid([]byte(got)) {
-			t.Errorf("it is no longer JSON:\n%s", got)
-		}
-		if got := render(t, doc, allSymbols, (*Result).WriteJSON); !json.Valid([]byte(got)) {
-			t.Errorf("the reply is not JSON:\n%s", got)
-		}
-		render(t, doc, allSymbols, (*Result).WriteCrash)
-	})
+	f.Fuzz(func(t *testing.T, text string) { checkAnyInput(t, text, only) })
+}
+
+func checkAnyInput(t *testing.T, text string, candidates []format) {
+	p := &parser{ctx: context.Background(), data: []byte(text), doc: &Document{}}
+	doc, err := p.parse(candidates)
+	if err != nil {
+		return
+	}
+	same(t, "with no symbols", render(t, doc, noSymbols, (*Result).WriteText), text)
+	if got := render(t, doc, allSymbols, (*Result).WriteText); json.Valid([]byte(text)) && doc.Format != FormatTrace && !json.Valid([]byte(got)) {
+		t.Errorf("it is no longer JSON:\n%s", got)
+	}
+	if got := render(t, doc, allSymbols, (*Result).WriteJSON); !json.Valid([]byte(got)) {
+		t.Errorf("the reply is not JSON:\n%s", got)
+	}
+	render(t, doc, allSymbols, (*Result).WriteCrash)
 }
 
 func FuzzFilterLog(f *testing.F) {
 	for _, file := range fixtureNames(f) {
 		f.Add(fixture(f, file))
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		var out strings.Builder
-		FilterLog(context.Background(), &out, strings.NewReader(text), noSymbols, Options{})
-		same(t, "with no symbols", out.String(), text)
-	})
+	f.Fuzz(checkFilterCopies)
+}
+
+func checkFilterCopies(t *testing.T, text string) {
+	var out strings.Builder
+	if _, err := FilterLog(context.Background(), &out, strings.NewReader(text), noSymbols, Options{}); err != nil && !errors.Is(err, ErrNotReport) {
+		t.Error(err)
+	}
+	same(t, "with no symbols", out.String(), text)
+}
+
+// Swapping the words of real reports reaches further than changing their bytes.
+func TestScrambledReports(t *testing.T) {
+	word := regexp.MustCompile(`\w+|(?s:.)`)
+	var reports [][]string
+	for _, name := range fixtureNames(t) {
+		text := fixture(t, name)
+		reports = append(reports, word.FindAllString(text, -1), word.FindAllString(filled(t, text, allSymbols), -1))
+	}
+	all := append(slices.Concat(reports...), "\u00a0", "\xa0", byteOrderMark, "\x1b[0m", "\r")
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 500 {
+		words := slices.Clone(reports[random.IntN(len(reports))])
+		for range 1 + random.IntN(40) {
+			switch i, from := random.IntN(len(words)), random.IntN(len(all)); random.IntN(4) {
+			case 0:
+				words[i] = strings.Join(all[from:min(from+random.IntN(12), len(all))], "")
+			case 1:
+				words[i] += all[len(all)-1-random.IntN(5)]
+			default:
+				clear(words[i:min(i+random.IntN(8), len(words))])
+			}
+		}
+		text := strings.Join(words, "")
+		checkAnyInput(t, text, formats)
+		checkFilterCopies(t, text)
+	}
 }

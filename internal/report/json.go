@@ -31,10 +31,7 @@ func (p *parser) objectsWith(keys ...string) iter.Seq[jsonspan.Value] {
 			return false
 		}
 		for object := range p.json.Objects(hasKey) {
-			if !object.Whole() {
-				p.doc.warn("The report's JSON is cut short or damaged at line %d: what follows is lost.", p.lineNumber(object.End()))
-			}
-			if !yield(object) || !p.going() {
+			if p.noteDamage(object); !yield(object) || !p.going() {
 				return
 			}
 		}
@@ -55,12 +52,15 @@ func (p *parser) scanJSON() bool {
 	return p.err == nil
 }
 
-// lineNumber is for a warning, and counts only while there is room for one.
-func (p *parser) lineNumber(at int) int {
-	if len(p.doc.Warnings) == maxWarnings {
-		return 0
+// noteDamage warns of the first place where the JSON of a report stops too soon.
+func (p *parser) noteDamage(object jsonspan.Value) {
+	if object.Whole() {
+		return
 	}
-	return strings.Count(p.text()[:at], "\n") + 1
+	if p.damagedLine == 0 {
+		p.damagedLine = strings.Count(p.text()[:object.End()], "\n") + 1
+	}
+	p.doc.warn("The report's JSON is cut short or damaged at line %d: what follows is lost.", p.damagedLine)
 }
 
 // textAt returns a string under a JSON object, with plain spaces.

@@ -57,8 +57,9 @@ func TestWhatIsNoReportIsRefusedWithTheFormats(t *testing.T) {
 		"":                       "no stack frames",
 		"Dear team,\nit broke\n": "no stack frames",
 		"Thread 0 Crashed:\n":    "no stack frames",
-		`{"crash": true}`:        "no stack frames",
-		"\x7fELF\x02\x01\x01":    "no stack frames",
+		"{\n\"pid\": oops oops,\n\"usedImages\": []}": "damaged at line 2",
+		`{"crash": true}`:     "no stack frames",
+		"\x7fELF\x02\x01\x01": "no stack frames",
 		"{\"bug_type\":\"298\"}\n{\"largestProcess\": \"Demo\"}\n": `bug type "298"`,
 	} {
 		_, err := Parse(context.Background(), []byte(text), Options{})

@@ -11,6 +11,7 @@ const (
 	// maxLine is the longest line that can be a frame. Longer ones pass unread.
 	maxLine  = 1 << 20
 	tabWidth = 8
+	escape   = 0x1b
 	pageSize = 4096
 )
 
@@ -19,7 +20,7 @@ type line struct {
 	text       string // with plain spaces, and without quoting, indent or trailing blanks
 	margin     string // the quoting and indent
 	raw        string // as it came, without its line break
-	plain      bool   // it is all ASCII
+	plain      bool   // it is all ASCII, with no colours
 	start, end int    // in the document; the end is after the line break
 }
 
@@ -29,7 +30,7 @@ func lines(text string, start, end int) iter.Seq[line] {
 		for at := start; at < end; {
 			stop, plain := at, true
 			for ; stop < end && text[stop] != '\n' && text[stop] != '\r'; stop++ {
-				plain = plain && text[stop] < utf8.RuneSelf
+				plain = plain && text[stop] < utf8.RuneSelf && text[stop] != escape
 			}
 			l := line{raw: text[at:stop], plain: plain, start: at, end: min(stop+1, end)}
 			if strings.HasPrefix(text[stop:end], "\r\n") {
@@ -95,6 +96,11 @@ func tidy(raw string) string {
 // tidyRune returns what the first character stands for, or -1 if it is
 // invisible. A byte that is not UTF-8 is taken for Latin-1.
 func tidyRune(raw string) (r rune, size int) {
+	if rest, ok := strings.CutPrefix(raw, "\x1b["); ok { // a terminal's colour, or its "erase to the end"
+		if rest = strings.TrimLeft(rest, "0123456789;"); rest != "" && (rest[0] == 'm' || rest[0] == 'K') {
+			return -1, len(raw) - len(rest) + 1
+		}
+	}
 	if r, size = utf8.DecodeRuneInString(raw); size == 1 {
 		r = rune(raw[0])
 	}

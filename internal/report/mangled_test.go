@@ -51,6 +51,12 @@ var manglings = []struct {
 		return "Hi {name},\n\nIt \"crashed\" on 3 Macs:\n```\n" + text + "```\nThanks\n"
 	}},
 	{"no last line break", true, func(text string) string { return strings.TrimRight(text, "\n") }},
+	{"in colour", false, func(text string) string {
+		if strings.Contains(text, `": `) || strings.Contains(text, `" : `) {
+			return text // JSON with colours is no longer JSON
+		}
+		return strings.ReplaceAll(prefixing("\x1b[1;31m")(text), "\n", "\x1b[0m\n")
+	}},
 	{"trailing spaces", false, replacing("\n", "  \n")},
 	{"double-spaced", false, replacing("\n", "\n\n")},
 	{"tabs to spaces", false, replacing("\t", "    ")},

@@ -35,9 +35,10 @@ var formats = []format{
 type parser struct {
 	ctx context.Context
 	Options
-	data []byte
-	doc  *Document
-	json *jsonspan.Text // once a format has needed it
+	data        []byte
+	doc         *Document
+	json        *jsonspan.Text // once a format has needed it
+	damagedLine int            // where the first of it goes wrong, if it does
 	// heading carries over from one piece of a streamed log to the next. It may be nil.
 	heading *traceHeading
 
@@ -66,8 +67,18 @@ func (p *parser) parse(candidates []format) (*Document, error) {
 		}
 		p.doc.Warnings = nil
 	}
-	return nil, notReport("it has no stack frames")
+	if p.json != nil { // it has a report's keys, though damage may hide them
+		for object := range p.json.Objects(func(jsonspan.Value) bool { return true }) {
+			p.noteDamage(object)
+		}
+	}
+	if p.damagedLine > 0 {
+		return nil, notReport(fmt.Sprintf("its JSON is cut short or damaged at line %d, before any stack frame", p.damagedLine))
+	}
+	return nil, notReport(noFrames)
 }
+
+const noFrames = "it has no stack frames"
 
 // titles is set apart from formats, since some of those call notReport.
 var titles string

@@ -36,8 +36,8 @@ func parseSampleNode(text string) (frameLine, bool) {
 		f.to -= len(inlinedMark)
 	}
 	f.hasSource = isPosition(after)
-	name, place, _ := cutLast(middle, " (in ")
-	f.image, place, _ = cutLast(place, ")")
+	name, place := cutLast(middle, " (in ")
+	f.image, place = cutLast(place, ")")
 	f.function = ownName(strings.TrimRight(name, blanks), f.image)
 	if load, ok := strings.CutPrefix(strings.TrimLeft(place, blanks), "load address "); ok {
 		load, _ = cutField(load)

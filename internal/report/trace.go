@@ -180,7 +180,7 @@ func (t *traceReader) addImages(r *Report) map[[2]string]*traceImage {
 }
 
 var (
-	sanitizerBanner  = lazyPattern(`(?:ERROR|WARNING): (\w+Sanitizer): (.*?)(?: on (?:unknown )?address .*| \(pid=.*|\x1b.*)?$`)
+	sanitizerBanner  = lazyPattern(`(?:ERROR|WARNING): (\w+Sanitizer): (.*?)(?: on (?:unknown )?address .*| \(pid=.*)?$`)
 	tombstoneProcess = lazyPattern(`>>> (.+) <<<`)
 	tombstoneSignal  = lazyPattern(`signal \d+ \((SIG\w+)\), code -?\d+ \((\w+)`)
 	tombstoneABI     = lazyPattern(`ABI: '(\w+)'`)

@@ -68,7 +68,7 @@ func parseNumberedFrame(text string) (frameLine, bool) {
 	}
 	words := strings.TrimSpace(text[f.from:f.to])
 	words, f.saysIn = strings.CutPrefix(words, "in ")
-	name, last, _ := cutLast(words, " ")
+	name, last := cutLast(words, " ")
 	if f.hasSource = isPosition(last); !f.hasSource && last != "<null>" {
 		if name = words; f.digits == 0 {
 			return f, false

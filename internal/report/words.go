@@ -36,12 +36,12 @@ func isUUID(text string) bool {
 }
 
 // cutLast slices text around the last separator.
-func cutLast(text, separator string) (before, after string, found bool) {
+func cutLast(text, separator string) (before, after string) {
 	i := strings.LastIndex(text, separator)
 	if i < 0 {
-		return text, "", false
+		return text, ""
 	}
-	return text[:i], text[i+len(separator):], true
+	return text[:i], text[i+len(separator):]
 }
 
 // cutField returns the first word of text, and what follows the blanks after it.
@@ -55,7 +55,7 @@ func cutField(text string) (field, rest string) {
 
 // cutOffset splits "name + 28".
 func cutOffset(text string) (name string, offset uint64, ok bool) {
-	name, number, _ := cutLast(text, " + ")
+	name, number := cutLast(text, " + ")
 	if offset, ok = parseNumber(number); !ok {
 		return text, 0, false
 	}
@@ -83,7 +83,7 @@ func cutParentheses(text string) (before, inside string, ok bool) {
 
 // isPosition reports whether text is a file, a colon and a line, perhaps with a column.
 func isPosition(text string) bool {
-	_, number, _ := cutLast(text, ":")
+	_, number := cutLast(text, ":")
 	_, ok := parseNumber(number)
 	return ok
 }

@@ -17,10 +17,10 @@ import (
 func (r *Result) WriteCrash(w io.Writer) error {
 	out := bufio.NewWriterSize(w, writeBuffer)
 	for i, report := range r.listed() {
-		if i > 0 {
-			out.WriteString("\n")
-		}
 		c := classic{out: out, answered: report, view: report.shown(), modules: report.answers.Modules()}
+		if i > 0 {
+			c.write("\n")
+		}
 		c.writeHeader()
 		c.writeStacks()
 		c.writeRegisters()
@@ -35,6 +35,12 @@ type classic struct {
 	*answered
 	view    *shown
 	modules []stack.ModuleAnswer
+}
+
+// write reports whether it is worth going on.
+func (c *classic) write(text string) bool {
+	_, err := c.out.WriteString(text)
+	return err == nil
 }
 
 func (c *classic) writeFact(name, value string) {
@@ -61,7 +67,7 @@ func (c *classic) writeHeader() {
 	if e == (Exception{}) && !crashed {
 		return
 	}
-	c.out.WriteString("\n")
+	c.write("\n")
 	if e.Type == "" {
 		e.Type, e.Signal = e.Signal, ""
 	}
@@ -112,11 +118,11 @@ func (c *classic) writeStacks() {
 		if title.number == "" {
 			fmt.Fprintf(c.out, "\n%s:\n", title.label)
 		} else {
-			c.out.WriteString("\n" + wrap("Thread "+title.number+" name:  ", title.label, "\n") + "Thread " + title.number)
+			c.write("\n" + wrap("Thread "+title.number+" name:  ", title.label, "\n") + "Thread " + title.number)
 			if s.Crashed {
-				c.out.WriteString(" Crashed")
+				c.write(" Crashed")
 			}
-			c.out.WriteString(":\n")
+			c.write(":\n")
 		}
 		if s.Tree {
 			c.writeTree(i, s)
@@ -136,7 +142,7 @@ func (c *classic) writeFrames(stackIndex int, s *stack.Stack) {
 		}
 		c.view.Frame(stackIndex, i, &answer)
 		for text := range classicLines(index, &answer, c.modules, own) {
-			if _, err := c.out.WriteString(text + "\n"); err != nil {
+			if !c.write(text + "\n") {
 				return
 			}
 		}
@@ -229,9 +235,9 @@ func (c *classic) writeTree(stackIndex int, s *stack.Stack) {
 			call := callAt(&answer, j)
 			fmt.Fprintf(c.out, "%s%s [%#x]", head, oneLine(call.spindumpText(place)), shownAddress(&answer))
 			if call.inlined {
-				c.out.WriteString(inlinedMark)
+				c.write(inlinedMark)
 			}
-			if err := c.out.WriteByte('\n'); err != nil {
+			if !c.write("\n") {
 				return
 			}
 		}
@@ -248,16 +254,16 @@ func (c *classic) writeRegisters() {
 	fmt.Fprintf(c.out, "\nThread %s crashed with %sThread State:", thread, wrap("", codeTypes[c.Arch.Family()], " "))
 	for i, r := range c.Registers {
 		if i%registersPerLine == 0 {
-			c.out.WriteString("\n")
+			c.write("\n")
 		}
 		fmt.Fprintf(c.out, " %6s: 0x%016x", oneLine(r.Name), r.Value)
 	}
-	c.out.WriteString("\n")
+	c.write("\n")
 }
 
 func (c *classic) writeImages() {
 	ends := c.lastAddresses()
-	c.out.WriteString("\nBinary Images:\n")
+	c.write("\nBinary Images:\n")
 	for i := range c.modules {
 		m := &c.modules[i]
 		start, mark := uint64(m.LoadAddress), "+"

@@ -32,6 +32,14 @@ func TestObjectsAmidText(t *testing.T) {
 	}
 }
 
+func TestNumbersAreExactOrAbsent(t *testing.T) {
+	for text, want := range map[string]uint64{"4096.0": 4096, "4.096e3": 4096, `"0x1000"`: 4096, "-1": 1<<64 - 1, "1.5": 0, "1.8e19": 0, "null": 0} {
+		if got, ok := objects(t, `{"n":`+text+`}`)[0].Get("n").Uint(); got != want || ok != (want != 0) {
+			t.Errorf("%s gives %d, %v", text, got, ok)
+		}
+	}
+}
+
 func TestBoxesAreLimited(t *testing.T) {
 	if _, err := Scan(`{"a":[[],[]]}`, 3); !errors.Is(err, ErrLimit) {
 		t.Errorf("got %v", err)
@@ -45,7 +53,7 @@ func decode(v Value) any {
 		object := map[string]any{}
 		for m := range v.Members() {
 			var key string
-			json.Unmarshal([]byte(`"`+m.Key+`"`), &key)
+			_ = json.Unmarshal([]byte(`"`+m.Key+`"`), &key)
 			object[key] = decode(m.Value)
 		}
 		return object
@@ -57,7 +65,7 @@ func decode(v Value) any {
 		return array
 	}
 	var scalar any
-	json.Unmarshal([]byte(v.Raw()), &scalar)
+	_ = json.Unmarshal([]byte(v.Raw()), &scalar) // only what is valid is compared
 	return scalar
 }
 

@@ -2,6 +2,7 @@ package jsonspan
 
 import (
 	"iter"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -176,10 +177,15 @@ func (v Value) Uint() (uint64, bool) {
 		text, base = digits, 16
 	}
 	n, err := strconv.ParseUint(text, base, 64)
-	if err != nil {
-		return 0, false
+	if err == nil {
+		return n, true
 	}
-	return n, true
+	// A tool that has only floats writes 4096.0, and rounds what is larger than this.
+	const exact = 1 << 53
+	if f, err := strconv.ParseFloat(text, 64); base == 10 && err == nil && f < exact && f == math.Trunc(f) {
+		return uint64(f), true
+	}
+	return 0, false
 }
 
 // True reports whether the value is true, or 1.
