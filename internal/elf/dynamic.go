@@ -49,6 +49,10 @@ func (f *File) soname() string {
 // inferSections stands in for the section table of a file that has lost it,
 // from what the loader needs: the code, the exports and the unwind tables.
 func (f *File) inferSections() error {
+	const maxSegments = 256 // linkers write about a dozen
+	if len(f.segments) > maxSegments {
+		return fmt.Errorf("it has no sections and %d segments, and the limit is %d", len(f.segments), maxSegments)
+	}
 	f.sections, f.header.Sections = []section{{}}, []object.Section{{}}
 	for _, s := range f.segments {
 		data, ok := cursor.Slice(f.data, s.FileOffset, s.FileSize)

@@ -29,9 +29,10 @@ const (
 
 // symbolTable is a .symtab or .dynsym section.
 type symbolTable struct {
-	file           *File
-	entries, names []byte
-	wideSections   []byte // section numbers that do not fit in an entry
+	file         *File
+	entries      []byte
+	names        cursor.StringTable
+	wideSections []byte // section numbers that do not fit in an entry
 }
 
 // symbol is an entry of a symbolTable.
@@ -59,7 +60,8 @@ func (f *File) symbolTable(kind uint32) symbolTable {
 	if i < 0 {
 		return symbolTable{file: f}
 	}
-	return symbolTable{f, f.plain(i), f.plain(int(f.sections[i].link)), f.plain(f.sectionOfKind(sectionSymbolSections))}
+	names := cursor.NewStringTable(f.plain(int(f.sections[i].link)), len(f.plain(i)))
+	return symbolTable{f, f.plain(i), names, f.plain(f.sectionOfKind(sectionSymbolSections))}
 }
 
 func (t *symbolTable) count() int { return len(t.entries) / t.file.symbolSize() }
@@ -105,7 +107,7 @@ func (t *symbolTable) classify(i int, s symbol) class {
 // name returns a symbol's name without its version, or "" for assemblers'
 // labels and the marks that ARM and RISC-V put between code and data.
 func (t *symbolTable) name(s symbol) (name string, ok bool) {
-	name, ok = cursor.StringAt(t.names, uint64(s.name))
+	name, ok = t.names.At(s.name)
 	if s.kind == symbolUntyped && s.bind == bindLocal && (strings.HasPrefix(name, "$") || strings.HasPrefix(name, ".L")) {
 		return "", ok
 	}
@@ -181,7 +183,7 @@ func (t *symbolTable) appendTo(table *object.SymbolTable) error {
 		}
 	}
 	if unreadable > 0 {
-		return fmt.Errorf("the names of %d symbols lie outside the string table", unreadable)
+		return fmt.Errorf("the names of %d symbols cannot be read from the string table", unreadable)
 	}
 	return nil
 }

@@ -50,6 +50,7 @@ func (f *File) DebugMap() []MappedObject {
 	if !f.hasDebugMap {
 		return nil
 	}
+	names := f.stringTable()
 	var objects []MappedObject
 	var open object.Symbol // the function whose size comes next
 	for rest := f.locals; len(rest) > 0; rest = rest[f.symbolSize():] {
@@ -57,7 +58,7 @@ func (f *File) DebugMap() []MappedObject {
 		if n.kind != stabObject && (n.kind != stabFunction || len(objects) == 0) {
 			continue
 		}
-		switch name, _ := f.name(n); {
+		switch name, _ := n.nameIn(&names); {
 		case n.kind == stabObject:
 			path, member := splitMember(name)
 			objects = append(objects, MappedObject{Path: path, Member: member, Modified: int64(n.value)})

@@ -72,22 +72,26 @@ func sourceName(name string) string {
 	return strings.TrimPrefix(name, "\x01") // LLVM's mark for "add no underscore", which old linkers kept
 }
 
-func (f *File) name(n nlist) (name string, ok bool) {
+func (f *File) stringTable() cursor.StringTable {
+	return cursor.NewStringTable(f.names, len(f.symbols))
+}
+
+func (n nlist) nameIn(names *cursor.StringTable) (name string, ok bool) {
 	if n.name == 0 {
 		return "", true
 	}
-	return cursor.StringAt(f.names, uint64(n.name))
+	return names.At(n.name)
 }
 
 // namesCode reports whether any function has a name. It stops at the first.
 func (f *File) namesCode() bool {
-	warned := false
+	names, warned := f.stringTable(), false
 	for i := range f.symbolCount() {
 		n := f.symbol(i)
 		if s := f.home(n); s == nil || !s.Code {
 			continue
 		}
-		name, _ := f.name(n)
+		name, _ := n.nameIn(&names)
 		if sourceName(name) != "" {
 			return true
 		}
@@ -101,9 +105,9 @@ func (f *File) namesCode() bool {
 
 // Symbols reads the symbol table, the stubs and the function starts.
 func (f *File) Symbols() (*object.SymbolTable, error) {
-	// One allocation holds both lists: code from its start, and data from its end.
-	table := new(object.SymbolTable)
+	table, names := new(object.SymbolTable), f.stringTable()
 	startsErr := f.readFunctionStarts(table)
+	// One allocation holds both lists: code from its start, and data from its end.
 	all := make([]object.Symbol, f.symbolCount()+len(f.indirect)/4)
 	code, data, unreadable := 0, len(all), 0
 	for rest, size := f.symbols, f.symbolSize(); len(rest) > 0; rest = rest[size:] {
@@ -112,7 +116,7 @@ func (f *File) Symbols() (*object.SymbolTable, error) {
 		if s == nil {
 			continue
 		}
-		name, ok := f.name(n)
+		name, ok := n.nameIn(&names)
 		if !ok {
 			unreadable++
 		}
@@ -132,9 +136,9 @@ func (f *File) Symbols() (*object.SymbolTable, error) {
 	}
 	table.Code, table.Data = all[:code:data], all[data:]
 	slices.Reverse(table.Data)
-	f.readStubs(table)
+	f.readStubs(table, &names)
 	if unreadable > 0 {
-		return table, errors.Join(startsErr, fmt.Errorf("the names of %d symbols lie outside the string table", unreadable))
+		return table, errors.Join(startsErr, fmt.Errorf("the names of %d symbols cannot be read from the string table", unreadable))
 	}
 	return table, startsErr
 }
@@ -150,7 +154,7 @@ func (n nlist) binding() object.Binding {
 }
 
 // readStubs names each stub after the symbol that the indirect table gives it.
-func (f *File) readStubs(table *object.SymbolTable) {
+func (f *File) readStubs(table *object.SymbolTable, names *cursor.StringTable) {
 	budget := len(f.indirect) / 4 // sections that share entries must not multiply them
 	for i, s := range f.sections {
 		if s.flags&sectionTypeMask != sectionStubs || s.stubSize == 0 {
@@ -164,7 +168,7 @@ func (f *File) readStubs(table *object.SymbolTable) {
 			if number >= f.symbolCount() { // also the marks for local and absolute targets
 				continue
 			}
-			if name, _ := f.name(f.symbol(number)); sourceName(name) != "" {
+			if name, _ := f.symbol(number).nameIn(names); sourceName(name) != "" {
 				table.Code = append(table.Code, object.Symbol{Name: sourceName(name), Addr: addr, Size: uint64(size), Stub: true})
 			}
 		}
