@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"unsafe"
 
 	"symbolserver/internal/object"
 	"symbolserver/internal/report/jsonspan"
@@ -46,7 +47,8 @@ type parser struct {
 	err             error // the first limit that was passed
 }
 
-// Parse reads a document, whose format it finds from the content.
+// Parse reads a document, whose format it finds from the content. The document
+// refers to data, which must not change while it is in use.
 func Parse(ctx context.Context, data []byte, options Options) (*Document, error) {
 	p := &parser{ctx: ctx, Options: options, data: data, doc: &Document{}}
 	return p.parse(formats)
@@ -98,8 +100,11 @@ func notReport(why string) error {
 // text returns the input as UTF-8.
 func (p *parser) text() string {
 	if p.doc.text == "" {
-		p.doc.encoding = detectEncoding(p.data)
-		p.doc.text = p.doc.encoding.decode(p.data)
+		if p.doc.encoding = detectEncoding(p.data); p.doc.encoding.order != nil {
+			p.doc.text = p.doc.encoding.decode(p.data)
+		} else {
+			p.doc.text = unsafe.String(unsafe.SliceData(p.data), len(p.data)) // a copy would double the largest part
+		}
 	}
 	return p.doc.text
 }
@@ -113,7 +118,7 @@ func (p *parser) going() bool {
 }
 
 // framesPerReport sets the limit on reports, each of which takes the memory of several frames.
-const framesPerReport = 10
+const framesPerReport = 20
 
 func (p *parser) countReport() {
 	p.reports++

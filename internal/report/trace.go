@@ -28,6 +28,9 @@ type traceImage struct {
 	module  int32
 }
 
+// maxTraceFrames bounds the lines that are kept in full until their trace ends.
+const maxTraceFrames = 1 << 16
+
 // traceReader finds traces among the lines of a log. Each is a report of its own.
 type traceReader struct {
 	*parser
@@ -99,7 +102,7 @@ func (t *traceReader) read(l *line) {
 		t.heading.read(l.text)
 		return
 	}
-	if n := len(t.open); n > 0 && !t.open[n-1].leadsTo(&f, d) {
+	if n := len(t.open); n == maxTraceFrames || n > 0 && !t.open[n-1].leadsTo(&f, d) {
 		t.endTrace()
 	}
 	if t.countFrame() {

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"symbolserver/internal/report/jsonspan"
@@ -63,6 +64,9 @@ func (p *parser) addStack(r *Report, head stack.Stack, frames []written) {
 		}
 	}
 	r.Request.Stacks = append(r.Request.Stacks, head)
+	if cap(frames) > len(frames)+len(frames)/8 {
+		frames = slices.Clone(frames) // a large document cannot afford the room left for growth
+	}
 	r.written = append(r.written, writtenStack{frames: frames})
 }
 
