@@ -1,6 +1,8 @@
 package api_test
 
 import (
+	"errors"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -55,6 +57,16 @@ func TestADeclaredSizeIsRefusedBeforeTheBodyComes(t *testing.T) {
 	beginPost(t, s, "/v1/modules", api.DefaultMaxUpload+1).want(http.StatusRequestEntityTooLarge, "16 GiB")
 }
 
+func TestARefusedClientDoesNotKeepItsConnection(t *testing.T) {
+	t.Parallel()
+	s := apitest.Start(t, limits(api.Limits{MaxRequest: 1000, Timeout: time.Hour}))
+	refused := beginPost(t, s, symbolicate, 1001)
+	refused.want(http.StatusRequestEntityTooLarge, "")
+	if _, err := refused.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("the connection ended with %v", err)
+	}
+}
+
 func TestFramesAndModulesAreLimited(t *testing.T) {
 	s := apitest.Start(t, limits(api.Limits{MaxFrames: 3, MaxModules: 1}))
 	s.Post(symbolicate, strings.Repeat(unknownRequest(1), 3)).Want(http.StatusOK)
@@ -71,7 +83,7 @@ func TestDamagedBodiesAreRefused(t *testing.T) {
 		s.Post(symbolicate, body[:len(body)-3], "Content-Encoding: "+encoding).Want(http.StatusBadRequest, "cannot be decompressed")
 		s.Post(symbolicate, body[:len(body)-3]).Want(http.StatusBadRequest, "cannot be decompressed")
 		s.Post(symbolicate, long, "Content-Encoding: "+encoding).Want(http.StatusBadRequest, "cannot be decompressed")
-		s.Post(symbolicate, "", "Content-Encoding: "+encoding).Want(http.StatusBadRequest, "cannot be decompressed")
+		s.Post(symbolicate, "", "Content-Encoding: "+encoding).Want(http.StatusBadRequest)
 	}
 	s.Post(symbolicate, long, "Content-Encoding: br").Want(http.StatusBadRequest, "use gzip or zstd")
 	const hugeWindow = "\x28\xb5\x2f\xfd\x00\xa8\x01\x00\x00" // an empty frame that asks for 2 GiB

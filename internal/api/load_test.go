@@ -74,6 +74,7 @@ func TestLargeBodiesShareABudgetThatSmallOnesSkip(t *testing.T) {
 	first.send(large[:len(large)-1])
 	untilRefused(t, s, symbolicate, padded(20_000), "--request-memory")
 	s.Post(symbolicate, gzipped(large)).Want(http.StatusServiceUnavailable, "--request-memory")
+	s.Post("/v1/modules", zstded(large)).Want(http.StatusServiceUnavailable, "--request-memory")
 	s.Post(symbolicate, demoRequest).Want(http.StatusOK, resolved)
 	first.send(" ")
 	first.want(http.StatusOK, resolved)

@@ -42,7 +42,6 @@ type Call struct {
 func (capacity *Capacity) Begin(w http.ResponseWriter, r *http.Request) *Call {
 	c := &Call{Request: r, Started: time.Now(), capacity: capacity, writer: w, controller: *http.NewResponseController(w)}
 	c.body = pacedBody{call: c, ended: r.ContentLength == 0}
-	// This also bounds net/http's own reading of a body that we leave unread.
 	c.body.allow(c.Started)
 	return c
 }

@@ -12,6 +12,10 @@ import (
 // length, which takes a system call less than chunks do.
 const maxHeld = 96 << 10
 
+// linger is how long a refused request may go on sending. Closing at once could
+// lose it the refusal; waiting longer would let refused clients pile up.
+const linger = time.Second
+
 var heldReplies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // A reply pins the modules that it reads, so its reader must keep up: it has
@@ -67,11 +71,12 @@ func (c *Call) sendHeld() error {
 	if !c.firstSent.IsZero() {
 		return nil
 	}
+	c.firstSent = time.Now()
 	if !c.body.ended {
 		// Otherwise net/http would wait for the rest of the body before it answered.
 		c.Header().Set("Connection", "close")
+		_ = c.controller.SetReadDeadline(c.firstSent.Add(linger))
 	}
-	c.firstSent = time.Now()
 	c.allowWrite(c.firstSent)
 	c.writer.WriteHeader(c.status)
 	if c.held == nil {

@@ -35,7 +35,12 @@ func (c *Call) Stream() (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &limitedBody{call: c, from: body, limit: limit}, nil
+	// An upload that is itself a .zst is unpacked by its reader, but on our budget.
+	upload := bufio.NewReader(body)
+	if _, err := c.reserveWindow(upload); err != nil {
+		return nil, err
+	}
+	return &limitedBody{call: c, from: upload, limit: limit}, nil
 }
 
 // BodyError returns why the body could not be read, or else err. It keeps the
@@ -153,20 +158,9 @@ func (c *Call) decompress(from io.Reader, encoding string) (io.Reader, error) {
 	return nil, Errorf(http.StatusBadRequest, "Content-Encoding %.40q is not supported: use gzip or zstd", encoding)
 }
 
-// decompressZstd reserves the window that the first frame asks for, since a
-// few bytes of header can ask for a great deal.
 func (c *Call) decompressZstd(from *bufio.Reader) (io.Reader, error) {
-	var header zstd.Header
-	head, _ := from.Peek(zstd.HeaderMaxSize) // a short or failed read shows in Decode
-	if err := header.Decode(head); err != nil {
-		return nil, c.undecodable(err)
-	}
-	window := header.WindowSize
-	if header.SingleSegment {
-		window = header.FrameContentSize
-	}
-	window = min(max(window, usualWindow), largestWindow)
-	if err := c.Reserve(int64(window)); err != nil {
+	window, err := c.reserveWindow(from)
+	if err != nil {
 		return nil, err
 	}
 	plain, err := zstd.NewReader(from, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(window))
@@ -175,4 +169,23 @@ func (c *Call) decompressZstd(from *bufio.Reader) (io.Reader, error) {
 	}
 	c.cleanups = append(c.cleanups, plain.Close)
 	return plain, nil
+}
+
+// reserveWindow claims the memory that a zstd stream's first frame asks for,
+// since a few bytes of header can ask for a great deal. Any other stream needs none.
+func (c *Call) reserveWindow(from *bufio.Reader) (uint64, error) {
+	var header zstd.Header
+	head, err := from.Peek(zstd.HeaderMaxSize)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return 0, c.undecodable(err)
+	case header.Decode(head) != nil:
+		return usualWindow, nil //nolint:nilerr // whoever decodes it says what is wrong
+	}
+	window := header.WindowSize
+	if header.SingleSegment {
+		window = header.FrameContentSize
+	}
+	window = min(max(window, usualWindow), largestWindow)
+	return window, c.Reserve(int64(window))
 }

@@ -27,12 +27,12 @@ const (
 	assemblyTimeout = time.Hour
 )
 
-// wantedFile is a file as the client describes it. Its debug_id is not read:
-// ids come from the bytes.
+// wantedFile is a file as the client describes it.
 type wantedFile struct {
-	Name   string     `json:"name"`
-	Chunks []checksum `json:"chunks"`
-	sum    checksum
+	Name    string     `json:"name"`
+	Chunks  []checksum `json:"chunks"`
+	DebugID string     `json:"debug_id"` // only echoed: ids come from the bytes
+	sum     checksum
 }
 
 // fileState is the reply for one file.
@@ -186,7 +186,7 @@ const sourceBundleMagic = "SYSB"
 
 // sourceBundleState lets a job with --include-sources succeed, and tells its user what was dropped.
 func sourceBundleState(file wantedFile) fileState {
-	bundle := &dif{ObjectName: file.Name, CPUName: "unknown", SHA1: file.sum}
+	bundle := &dif{DebugID: file.DebugID, ObjectName: file.Name, CPUName: "unknown", SHA1: file.sum}
 	bundle.Data.Type = "src"
 	return fileState{State: "ok", DIF: bundle, Detail: "this server does not keep source bundles: leave out --include-sources"}
 }

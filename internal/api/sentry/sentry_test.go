@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"symbolserver/internal/api/apitest"
+	"symbolserver/internal/store/storetest"
 	"symbolserver/internal/testenv"
 )
 
@@ -166,6 +167,20 @@ func TestAChunkDamagedInTheStoreIsAskedForAgain(t *testing.T) {
 	}
 	assemble(s, first, second).Want(http.StatusServiceUnavailable, "damaged")
 	assemble(s, first, second).Want(http.StatusOK, missing(second))
+}
+
+func TestAFailingStoreIsWorthARetry(t *testing.T) {
+	bucket := storetest.FakeS3(t)
+	s := apitest.Start(t, apitest.Store(bucket.At("symbols")))
+	first, second := demoHalves(t)
+	send(s, plain(first), plain(second)).Want(http.StatusOK)
+	for _, method := range []string{http.MethodHead, http.MethodGet, http.MethodPut} {
+		bucket.Break(storetest.Only(method, "", storetest.Refuse(http.StatusForbidden, "AccessDenied")))
+		assemble(s, first, second).Want(http.StatusServiceUnavailable, `"detail"`)
+	}
+	send(s, plain(first)).Want(http.StatusServiceUnavailable)
+	bucket.Heal()
+	assemble(s, first, second).Want(http.StatusOK, stored)
 }
 
 func TestAbandonedChunksExpire(t *testing.T) {
