@@ -69,8 +69,8 @@ type shipped struct {
 	bundle string
 	dwarf  []byte
 	id     string
-	starts []uint64 // the offsets of some functions, by debug/macho,
-	names  []string // and their names
+	starts []uint64   // the offsets of some functions, by debug/macho,
+	names  [][]string // and all the names of each
 }
 
 func haveRealInputs() bool {
@@ -90,26 +90,30 @@ func shippedDSYM(t testing.TB, functions int) shipped {
 	}
 	text := file.Section("__text")
 	code := slices.DeleteFunc(file.Symtab.Syms, func(symbol macho.Symbol) bool { return symbol.Value-text.Addr >= text.Size })
+	aliases := map[uint64][]string{}
+	for _, symbol := range code {
+		aliases[symbol.Value] = append(aliases[symbol.Value], strings.TrimPrefix(symbol.Name, "_"))
+	}
 	for i := 0; i < len(code); i += len(code)/functions + 1 {
 		s.starts = append(s.starts, code[i].Value-file.Segment("__TEXT").Addr)
-		s.names = append(s.names, strings.TrimPrefix(code[i].Name, "_"))
+		s.names = append(s.names, aliases[code[i].Value])
 	}
 	return s
 }
 
-// check wants the symbol table's names. A few functions have several, and DWARF may prefer another.
+// check wants the symbol table's names, but for the rare function that DWARF spells otherwise.
 func (s shipped) check(t testing.TB, a answer) {
 	t.Helper()
 	agreed, lines := 0, 0
 	for i, frame := range a.frames() {
-		if frame.Symbol == s.names[i] {
+		if slices.Contains(s.names[i], frame.Symbol) {
 			agreed++
 		}
 		if frame.Status == resolved {
 			lines++
 		}
 	}
-	if !a.Complete || agreed < len(s.names)*9/10 || lines == 0 {
+	if !a.Complete || agreed < len(s.names)*98/100 || lines == 0 {
 		t.Errorf("of %d frames, %d have the symbol table's name and %d a line: %s", len(s.names), agreed, lines, a)
 	}
 }

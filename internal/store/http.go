@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -128,11 +129,12 @@ func drain(body io.ReadCloser) {
 
 func trimETag(etag string) string { return strings.Trim(strings.TrimPrefix(etag, "W/"), `"`) }
 
+// Some servers do not take HEAD (elfutils' debuginfod answers 400), and some redirect to a URL that is signed for GET alone.
+var refusalsOfHead = []statusError{http.StatusBadRequest, http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusNotImplemented}
+
 func (w *web) Stat(ctx context.Context, key string) (Info, error) {
 	r, err := w.ask(ctx, http.MethodHead, key, "")
-	// Some servers do not take HEAD, and some redirect to a URL that is signed for GET alone.
-	if status, _ := errors.AsType[statusError](err); status == http.StatusMethodNotAllowed ||
-		status == http.StatusNotImplemented || status == http.StatusForbidden {
+	if status, _ := errors.AsType[statusError](err); slices.Contains(refusalsOfHead, status) {
 		r, err = w.get(ctx, key, 0, toTheEnd)
 	}
 	if err != nil {

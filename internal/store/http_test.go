@@ -43,14 +43,16 @@ func TestHTTPReadsAFileServer(t *testing.T) {
 
 func TestHTTPReadsAPlainServer(t *testing.T) {
 	data := gzipped(noise(200_000))
-	checkReads(t, webStore(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodHead {
-			w.WriteHeader(http.StatusMethodNotAllowed)
-			return
-		}
-		w.Header().Set("Content-Encoding", "gzip")
-		_, _ = w.Write(data) // with no length, version or ranges
-	}, ""), "key", data)
+	for _, refusal := range []int{400, 403, 405, 501} {
+		checkReads(t, webStore(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodHead {
+				w.WriteHeader(refusal)
+				return
+			}
+			w.Header().Set("Content-Encoding", "gzip")
+			_, _ = w.Write(data) // with no length, version or ranges
+		}, ""), "key", data)
+	}
 }
 
 func TestHTTPRedirectsCarryNoSecret(t *testing.T) {
