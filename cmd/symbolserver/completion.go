@@ -76,7 +76,7 @@ func zshScript(commands []*kong.Node) string {
 		fmt.Fprintf(&cases, "\t%s) _arguments \\\n", command.Name)
 		for _, flag := range command.Flags {
 			repeat, equals, value := "", "", ""
-			if flag.IsSlice() {
+			if repeatable(flag) {
 				repeat = "*"
 			}
 			if !flag.IsBool() {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"reflect"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -20,11 +21,13 @@ func fromVariable(_ *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
 	if text == "" || flag.Name == "help" {
 		return nil, nil
 	}
-	if flag.IsSlice() {
+	if repeatable(flag) {
 		return splitVariable(text), nil
 	}
 	return text, nil
 }
+
+func repeatable(flag *kong.Flag) bool { return flag.Target.Type() == reflect.TypeFor[list]() }
 
 // splitVariable reads the variable of a repeatable flag.
 func splitVariable(text string) list {

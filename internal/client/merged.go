@@ -120,9 +120,13 @@ func (m *merged) Frame(s, f int, answer *stack.FrameAnswer) {
 			answer.Module = q.module
 		}
 		// A local executable names stubs that the server's dSYM does not.
-		if answer.Symbol != "" || m.local.Modules()[q.module].Status != stack.ModuleFound {
-			return
+		if answer.Symbol == "" {
+			var local stack.FrameAnswer
+			if m.local.Frame(s, f, &local); local.Generated {
+				*answer = local
+			}
 		}
+		return
 	}
 	m.local.Frame(s, f, answer)
 	if answer.Status == stack.ModuleUnresolved && m.modules[q.module].Status == stack.ModuleUnavailable {

@@ -1,0 +1,124 @@
+package dropin
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"symbolserver/internal/api/apitest"
+	"symbolserver/internal/client"
+	"symbolserver/internal/objfile"
+	"symbolserver/internal/testenv"
+)
+
+// sweep asks for every fourth address of a fixture's text.
+func sweep(t testing.TB, fixture string) string {
+	slices, err := objfile.Open(testenv.Read(t, testenv.Fixture(t, fixture)))
+	check(t, err)
+	var requests strings.Builder
+	text := slices[0].Header().Section(".text")
+	for address := text.Start; address < text.End; address += 4 {
+		fmt.Fprintf(&requests, "%#x\n", address)
+	}
+	return requests.String()
+}
+
+func TestDebugFilesAreFoundWhereverTheyAre(t *testing.T) {
+	for _, c := range []struct{ fixture, hint, plain string }{
+		{"macho/debugmap/map-arm64-O2/app", "", "macho/debugmap-dsyms/map-arm64-O2.dwarf"},
+		{"elf/debuglink/app", "", "elf/no-build-id"},
+		{"elf/dwz/app", "", "elf/gcc-dwarf5"},
+		{"elf/split5/app", "", "elf/split5-plain"},
+		{"elf/separate/app", "--debug-file-directory=" + testenv.Fixture(t, "elf/separate"), "elf/clang"},
+		{"macho/arm64-stripped", "--dsym-hint=" + testenv.Fixture(t, "macho/arm64.dwarf"), "macho/arm64.dwarf"},
+		{"elf/clang", "--dsym-hint=absent.dSYM", "elf/clang"},
+	} {
+		requests := sweep(t, c.fixture)
+		want := newDesk(t).llvm(requests, "-e", testenv.Fixture(t, c.plain))
+		if !strings.Contains(want, "scene.cpp:") {
+			t.Fatalf("%s has no lines", c.plain)
+		}
+		same(t, c.fixture, newDesk(t).llvm(requests, append(strings.Fields(c.hint), "-e", testenv.Fixture(t, c.fixture))...), want)
+	}
+}
+
+func TestARebuiltBinaryIsNotAnsweredFromItsOldIndex(t *testing.T) {
+	d, path := newDesk(t), filepath.Join(t.TempDir(), "app")
+	for _, build := range []string{"elf/separate/app", "elf/clang", "elf/clang-O0", "elf/no-build-id", "macho/no-uuid", "elf/clang"} {
+		requests := sweep(t, build)
+		want := newDesk(t).llvm(requests, "-e", copyFixture(t, build, filepath.Join(t.TempDir(), "app")))
+		same(t, build, d.llvm(requests, "-e", copyFixture(t, build, path)), want)
+	}
+}
+
+func TestAServerSuppliesTheLines(t *testing.T) {
+	const stripped = "macho/arm64-stripped"
+	server := apitest.Start(t)
+	id := strings.ReplaceAll(server.Upload("macho/arm64.dwarf").DebugID, "-", "")
+	remote, err := client.New(client.Config{URL: server.URL})
+	check(t, err)
+	d, requests := newDesk(t), sweep(t, stripped)
+	d.server = remote
+	want := newDesk(t).llvm(requests, "-e", testenv.Fixture(t, "macho/arm64.dwarf"))
+	same(t, "by path", d.llvm(requests, "-e", testenv.Fixture(t, stripped)), want)
+	same(t, "by id", d.llvm(requests, "--build-id", id), want)
+
+	server.Stop()
+	named := testenv.Fixture(t, "macho/arm64")
+	same(t, "with the server down", d.llvm(requests, "-e", named), newDesk(t).llvm(requests, "-e", named))
+	if len(d.warnings) != 1 {
+		t.Errorf("the warnings are %q, want one about the server", d.warnings)
+	}
+}
+
+func TestAnUnquotedPathMayHaveSpaces(t *testing.T) {
+	d, path := newDesk(t), copyFixture(t, "elf/clang", filepath.Join(t.TempDir(), "My 2 Tests"))
+	address, _, _ := strings.Cut(sweep(t, "elf/clang"), "\n")
+	same(t, path, d.llvm("CODE "+path+" "+address), d.llvm(address, "-e", path))
+	if len(d.warnings) > 0 {
+		t.Error(d.warnings)
+	}
+}
+
+func TestAFatFileNeedsAnArchitecture(t *testing.T) {
+	d := newDesk(t)
+	same(t, "fat", d.llvm(installed(t, "macho/fat")+" 0x100000420"), "??\n??:0:0\n\n")
+	if len(d.warnings) != 1 || !strings.Contains(d.warnings[0], "x86_64") {
+		t.Errorf("the warnings are %q", d.warnings)
+	}
+}
+
+func TestUnsupportedFlagsAreRefusedByName(t *testing.T) {
+	for _, flag := range []string{
+		"--filter-markup", "--print-source-context-lines=3", "--relativenames", "--skip-line-zero", "--debuginfod", "--dwp=x",
+		"-aZ", "-", "@flags", "--output-style=YAML", "--functions=long", "--adjust-vma=x", "--obj", "--verbose=maybe",
+	} {
+		name, _, _ := strings.Cut(flag, "=")
+		if _, err := ParseLLVM([]string{flag}); err == nil || !strings.Contains(err.Error(), name) {
+			t.Errorf("%s: the error is %v", flag, err)
+		}
+	}
+}
+
+// Whatever a line holds, the caller must get exactly one answer to it.
+func FuzzRequest(f *testing.F) {
+	for _, seed := range []string{`CODE "a b:arm64" 0x10`, "DATA a 16", "FRAME BUILDID:abcd 0x1", "a b 0x1", "a main"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		l, err := ParseLLVM([]string{"--output-style=JSON"})
+		check(t, err)
+		r, _ := l.parseRequest(line)
+		var out strings.Builder
+		check(t, l.write(&out, &answer{request: r}))
+		if strings.Count(out.String(), "\n") != 1 || !json.Valid([]byte(out.String())) {
+			t.Errorf("the answer is %q", &out)
+		}
+		l.writeText(io.Discard, &answer{request: r})
+		_, _ = ParseLLVM(strings.Fields(line))
+		_, _ = ParseAtos(strings.Fields(line))
+	})
+}
