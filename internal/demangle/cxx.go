@@ -20,6 +20,12 @@ func isCXX(symbol string) bool {
 // readCXX spells names as LLVM does, and mends the places where the library does not.
 func readCXX(symbol string) (string, bool) {
 	tree, err := itanium.ToAST(symbol, itanium.LLVMStyle)
+	padded := err != nil && (strings.Contains(symbol, "C1B") || strings.Contains(symbol, "C2B"))
+	if padded {
+		// Having taken a tagged constructor's only parameter for a result, the library wants another.
+		end := strings.IndexByte(symbol+".", '.')
+		tree, err = itanium.ToAST(symbol[:end]+"v"+symbol[end:], itanium.LLVMStyle)
+	}
 	if err != nil || len(symbol) > maxDepth && height(tree, map[itanium.AST]int{}) > maxDepth {
 		return "", false
 	}
@@ -27,7 +33,9 @@ func readCXX(symbol string) (string, bool) {
 	if at := strings.Index(symbol, ".cold"); at >= 0 && strings.HasPrefix(symbol, blockPrefix) {
 		suffix = symbol[at:]
 	}
-	mendTaggedConstructor(tree)
+	if mended := mendTaggedConstructor(tree); padded && !mended {
+		return "", false
+	}
 	name := itanium.ASTToString(tree, itanium.LLVMStyle, itanium.MaxLength(maxNameBits))
 	if !isWhole(name) {
 		return "", false
@@ -62,15 +70,20 @@ func cutClones(tree itanium.AST) (function itanium.AST, suffix string) {
 
 // mendTaggedConstructor gives back the first parameter of a constructor template
 // with an ABI tag, as libc++ has many, which the library takes for a result.
-func mendTaggedConstructor(tree itanium.AST) {
+func mendTaggedConstructor(tree itanium.AST) (mended bool) {
 	typed, ok := tree.(*itanium.Typed)
 	if !ok {
-		return
+		return false
 	}
 	function, ok := typed.Type.(*itanium.FunctionType)
-	if ok && function.Return != nil && isConstructor(typed.Name) {
-		function.Return, function.Args = nil, append([]itanium.AST{function.Return}, function.Args...)
+	if !ok || function.Return == nil || !isConstructor(typed.Name) {
+		return false
 	}
+	if first, ok := function.Return.(*itanium.BuiltinType); !ok || first.Name != "void" {
+		function.Args = append([]itanium.AST{function.Return}, function.Args...)
+	}
+	function.Return = nil
+	return true
 }
 
 func isConstructor(name itanium.AST) bool {

@@ -79,6 +79,9 @@ func TestRustIsToldFromCXX(t *testing.T) {
 func TestCXXIsSpeltAsLLVMDoes(t *testing.T) {
 	expectNames(t, map[string]string{
 		"_ZN3BoxC2B3tagIiEEcT_":              "Box::Box[abi:tag]<int>(char, int)",
+		"_ZN3BoxC1B3tagIiEET_":               "Box::Box[abi:tag]<int>(int)",
+		"_ZN3BoxC1B3tagIiEEv":                "Box::Box[abi:tag]<int>()",
+		"_ZN3BoxC1B3tagIiEE":                 "Box::Box[abi:tag]<int>",
 		"_ZN3BoxC2B3tagIiEET_i":              "Box::Box[abi:tag]<int>(int, int)",
 		"_ZN3LoglsIiEEvT_":                   "void Log::operator<<<int>(int)",
 		"_ZN3LogltIiEEvT_":                   "void Log::operator<<int>(int)",
