@@ -41,14 +41,22 @@ func TestDropInsAnswerBeforeTheNextQuestion(t *testing.T) {
 	}
 }
 
-// The crash is in an inlined call, past the end of a global: that takes CODE and DATA.
-const overflow = `
+// The first crash is in an inlined call, past the end of a global: that takes CODE
+// and DATA. The others pass through libc, and the sanitizer's own local functions.
+const crashes = `
+extern "C" { int printf(const char *, ...); void *calloc(unsigned long, unsigned long); void free(void *); void abort(); }
 namespace shop {
 int stock[4];
 inline __attribute__((always_inline)) int at(int i) { return stock[i]; }
 template <class T> __attribute__((noinline)) T count(T n) { return at(n + 3) + 1; }
 }
-int main(int argc, char **) { return shop::count(argc) * 2; }
+int main(int argc, char **) {
+  if (argc == 1) return shop::count(argc) * 2;
+  if (argc == 2) abort();
+  void *text = calloc(8, 1);
+  free(text);
+  return printf("%s|", (char *)text);
+}
 `
 
 func TestAddressSanitizerPrintsTheSameFrames(t *testing.T) {
@@ -57,18 +65,21 @@ func TestAddressSanitizerPrintsTheSameFrames(t *testing.T) {
 	}
 	sh := newShell(t)
 	llvm := testenv.Program(t, "llvm-symbolizer-22")
-	sh.write("crash.cpp", []byte(overflow))
+	sh.write("crash.cpp", []byte(crashes))
 	sh.running(testenv.Program(t, "clang-22")).run("-g", "-O1", "-fsanitize=address", "-fuse-ld=lld", "crash.cpp", "-o", "crash").exits(0)
 
-	frames := func(symbolizer string) string {
-		report := sh.running(sh.path("crash")).with("ASAN_SYMBOLIZER_PATH="+symbolizer).run().exits(1).says("shop::at(int)", "crash.cpp:4:").stderr
+	frames := func(symbolizer string, args []string) string {
+		report := sh.running(sh.path("crash")).with("ASAN_SYMBOLIZER_PATH="+symbolizer, "ASAN_OPTIONS=handle_abort=1").run(args...).exits(1).says(" in main ", "crash.cpp:").stderr
 		var lines []string
 		for _, match := range regexp.MustCompile(`(?m)^ +#\d+ 0x[0-9a-f]+ (.*)$|(global variable .* defined in \S+)`).FindAllStringSubmatch(report, -1) {
 			lines = append(lines, match[1]+match[2])
 		}
 		return strings.Join(lines, "\n")
 	}
-	if got, want := frames(sh.link("llvm-symbolizer")), frames(llvm); got != want {
-		t.Errorf("through us:\n%s\nthrough LLVM:\n%s", got, want)
+	link := sh.link("llvm-symbolizer")
+	for _, args := range [][]string{{}, {"abort"}, {"after", "free"}} {
+		if got, want := frames(link, args), frames(llvm, args); got != want {
+			t.Errorf("through us:\n%s\nthrough LLVM:\n%s", got, want)
+		}
 	}
 }

@@ -36,6 +36,9 @@ func requestsFor(t *testing.T, path string) string {
 		start, end = file.Section(".text").Addr, file.Section(".text").Addr+file.Section(".text").Size
 		symbols, _ := file.Symbols()
 		for _, s := range symbols {
+			if elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Value != 0 {
+				fmt.Fprintf(&requests, "%#x\n", s.Value&^1) // which may have no DWARF
+			}
 			if elf.ST_TYPE(s.Info) == elf.STT_OBJECT && s.Size > 0 && s.Section != elf.SHN_UNDEF {
 				fmt.Fprintf(&requests, "DATA %#x\n", s.Value)
 			}

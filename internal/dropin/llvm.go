@@ -206,6 +206,9 @@ func (l *LLVM) frames(location *index.Location, base object.VMAddr, inlines bool
 	if n := len(frames); n > 0 && l.names == linkageNames && (n == len(location.Frames) || l.style != styleGNU) {
 		frames[n-1].FunctionName = l.name(outermost(location))
 		frames[n-1].StartAddress = hexNumber(location.Start.Linked(base))
+		if frames[n-1].FileName == "" && location.TableName != nil {
+			frames[n-1].FileName = location.TableName.DeclFile
+		}
 	}
 	return frames
 }

@@ -16,6 +16,7 @@ const (
 	symbolUntyped  = 0
 	symbolObject   = 1
 	symbolFunction = 2
+	symbolFile     = 4  // names the file of the local symbols that follow
 	symbolResolver = 10 // STT_GNU_IFUNC
 
 	bindLocal = 0
@@ -162,9 +163,14 @@ func (t *symbolTable) appendTo(table *object.SymbolTable) error {
 		counts[t.classify(i, t.at(i))]++
 	}
 	table.Code, table.Data = slices.Grow(table.Code, counts[classCode]), slices.Grow(table.Data, counts[classData])
-	unreadable, thumbBit := 0, t.file.thumbBit()
+	unreadable, thumbBit, file := 0, t.file.thumbBit(), uint32(0)
 	for i := range t.count() {
 		s := t.at(i)
+		if s.kind == symbolFile {
+			name, _ := cursor.StringAt(t.names, uint64(s.name))
+			table.Files = append(table.Files, name)
+			file = uint32(len(table.Files))
+		}
 		class := t.classify(i, s)
 		if class == classNone {
 			continue
@@ -177,6 +183,9 @@ func (t *symbolTable) appendTo(table *object.SymbolTable) error {
 		case name == "":
 		case class == classCode:
 			found.Addr &^= thumbBit
+			if s.bind == bindLocal {
+				found.File = file
+			}
 			table.Code = append(table.Code, found)
 		default:
 			table.Data = append(table.Data, found)

@@ -57,6 +57,7 @@ type Location struct {
 	Folded bool // several functions share this code
 	Stub   bool
 	// TableName is the symbol table's name for the function, where that differs from the debug information's.
+	// A function with no lines may have one for its DeclFile, which is the file that the table lists it under.
 	TableName *Routine
 }
 

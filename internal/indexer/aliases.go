@@ -26,15 +26,16 @@ func (n *namedCode) preferred() *object.Symbol {
 	return best
 }
 
-// last picks the name that LLVM's tools show: the last of the largest.
-func (n *namedCode) last() string {
+// last picks the symbol that LLVM's tools show: the last of the largest. They
+// read only the executable's table, so it is Secondary only if that has none.
+func (n *namedCode) last() *object.Symbol {
 	best := &n.symbols[0]
 	for i := range n.symbols {
-		if n.symbols[i].Size >= best.Size {
-			best = &n.symbols[i]
+		if s := &n.symbols[i]; s.Secondary == best.Secondary && s.Size >= best.Size || best.Secondary && !s.Secondary {
+			best = s
 		}
 	}
-	return best.Name
+	return best
 }
 
 // folded reports whether the names are those of several functions.

@@ -15,7 +15,7 @@ import (
 func (b *builder) finish() {
 	b.functionAt, b.routines, b.files = nil, routineSet{}, nil
 	slices.SortFunc(b.functions, func(x, y function) int { return cmp.Compare(x.Start, y.Start) })
-	cutter := partCutter{builder: b}
+	cutter := partCutter{builder: b, files: map[uint32]uint32{}}
 	functions, symbols := b.functions, b.symbols().code
 	var described object.VMAddr // the end of the functions so far
 	for len(functions) > 0 || len(symbols) > 0 {
@@ -58,7 +58,7 @@ func (b *builder) offset(addr object.VMAddr) object.Offset {
 func (b *builder) addData() {
 	for _, data := range b.symbols().data {
 		if data.Start >= b.meta.TextVMAddr {
-			b.out.AddData(b.offset(data.Start), data.Size(), data.last(), b.variables[data.Start])
+			b.out.AddData(b.offset(data.Start), data.Size(), data.last().Name, b.variables[data.Start])
 		}
 	}
 }
@@ -69,6 +69,7 @@ type partCutter struct {
 	*builder
 	nested []index.Part // the functions that have started, innermost last
 	done   object.Offset
+	files  map[uint32]uint32 // from the symbol table's numbers to the index's
 }
 
 // open starts a function. code is the symbols at its start, or nil.
@@ -80,7 +81,8 @@ func (c *partCutter) open(f function, code *namedCode) {
 	}
 	if code != nil {
 		part.Folded = part.Folded || code.folded()
-		part.TableName = c.addOtherNames(f.name, code)
+		part.TableName = c.tableName(&f, code)
+		c.addAliases(f.name, code)
 	}
 	if stack.IsSignalTrampoline(f.name) && !f.stub {
 		c.meta.SignalTrampolines = append(c.meta.SignalTrampolines, f.Range)
@@ -89,18 +91,31 @@ func (c *partCutter) open(f function, code *namedCode) {
 	c.nested = append(c.nested, part)
 }
 
-// addOtherNames records the names that code has besides its own, and returns the routine of the symbol table's, if that is one.
-func (c *partCutter) addOtherNames(own string, code *namedCode) (tableName uint32) {
+// tableName returns a routine for what the symbol table says of a function, if
+// that adds anything: another name or, where there are no lines, a file.
+func (c *partCutter) tableName(f *function, code *namedCode) uint32 {
 	last := code.last()
-	if last != own {
-		tableName = c.out.AddRoutine(&object.Routine{Linkage: last})
+	routine := object.Routine{Linkage: last.Name}
+	if files := c.symbols().files; f.lines == 0 && last.File > 0 && int(last.File) <= len(files) {
+		if c.files[last.File] == 0 {
+			c.files[last.File] = c.out.AddFile(object.File{Path: files[last.File-1]})
+		}
+		routine.DeclFile = c.files[last.File]
 	}
+	if last.Secondary || last.Name == f.name && routine.DeclFile == 0 {
+		return 0
+	}
+	return c.out.AddRoutine(&routine)
+}
+
+// addAliases records the exported names that code has besides its own and its table name.
+func (c *partCutter) addAliases(own string, code *namedCode) {
+	last := code.last()
 	for _, symbol := range code.symbols {
-		if symbol.Binding != object.Local && !symbol.Stub && symbol.Name != own && symbol.Name != last {
+		if symbol.Binding != object.Local && !symbol.Stub && symbol.Name != own && (symbol.Name != last.Name || last.Secondary) {
 			c.out.AddAlias(c.offset(code.Start), symbol.Name)
 		}
 	}
-	return tableName
 }
 
 func (c *partCutter) cutUpTo(limit object.Offset) {

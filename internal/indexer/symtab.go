@@ -14,6 +14,7 @@ type symbolTable struct {
 	code     []namedCode // sorted
 	data     []namedCode
 	starts   []object.VMAddr // of functions, named or not; in any order
+	files    []string        // that Symbol.File counts in
 	warnings []string
 }
 
@@ -31,6 +32,7 @@ func readSymbols(m *module) *symbolTable {
 	t := new(symbolTable)
 	var code, data []object.Symbol
 	var ends []object.VMAddr // where a symbol with no size must stop
+	hasExecutable := slices.ContainsFunc(m.images, func(image object.Image) bool { return image.Header().Kind == object.Executable })
 	for _, image := range m.images {
 		table, err := image.Symbols()
 		if err != nil {
@@ -43,6 +45,13 @@ func readSymbols(m *module) *symbolTable {
 		}
 		if table == nil {
 			continue
+		}
+		if hasExecutable && image.Header().Kind != object.Executable {
+			for i := range table.Code {
+				table.Code[i].Secondary, table.Code[i].File = true, 0
+			}
+		} else if t.files == nil {
+			t.files = table.Files
 		}
 		shift := m.rebase(image, object.Range{}).Start
 		code, data = appendShifted(code, table.Code, shift), appendShifted(data, table.Data, shift)

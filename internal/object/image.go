@@ -144,6 +144,7 @@ type SymbolTable struct {
 	// FunctionStarts is where functions begin, named or not. It ends symbols
 	// that have no size. Thumb bits are cleared here and in Code.
 	FunctionStarts []VMAddr
+	Files          []string // the source or object files that local symbols came from
 }
 
 // Symbol is a named address.
@@ -154,6 +155,9 @@ type Symbol struct {
 	Binding Binding
 	Stub    bool // a stub or PLT entry, named after its target
 	Folded  bool // the file says that several functions share this code
+	// Secondary is set by whoever merges tables: it is from a debug file, and the executable has a table of its own.
+	Secondary bool
+	File      uint32 // of a local function, in SymbolTable.Files, counted from 1; 0 if unknown
 }
 
 // Binding orders aliases: the greater one names the address.
