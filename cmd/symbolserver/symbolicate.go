@@ -29,6 +29,7 @@ type symbolicateCommand struct {
 	MatchByName     bool   `group:"Reading the input" help:"Match modules that have no id by name in the store and on the server too. The wrong build gives wrong names."`
 	Numbers         string `group:"Reading the input" enum:"offset,vmaddr," default:"" placeholder:"KIND" help:"What a text request's numbers are: offset or vmaddr. Default: offset beside an id, else vmaddr."`
 	ReturnAddresses string `group:"Reading the input" enum:"callers,all,none," default:"" placeholder:"WHICH" help:"Which frames point after a call: callers, all or none. Default: the format's rule."`
+	Scan            bool   `group:"Reading the input" help:"In a minidump, guess by scanning the stack where no rule or frame pointer works."`
 	serverFlags
 }
 
@@ -74,10 +75,12 @@ func (c *symbolicateCommand) Run(ctx context.Context) error {
 	}
 	defer svc.Close()
 
-	s := &symbolication{symbolicateCommand: c, symbolicator: svc.Symbolicator, options: options, summary: &report.Summary{}}
+	var symbols client.Local = svc.Symbolicator
 	if server != nil {
-		s.symbolicator = client.NewFallback(svc.Symbolicator, server)
+		symbols = client.NewFallback(symbols, server)
 	}
+	options.Unwind = symbols.Unwind
+	s := &symbolication{symbolicateCommand: c, symbolicator: symbols, options: options, summary: &report.Summary{}}
 	if err := writeOutput(c.Output, func(w io.Writer) error { return s.run(ctx, w) }); err != nil {
 		return err
 	}
@@ -91,7 +94,8 @@ func (c *symbolicateCommand) Run(ctx context.Context) error {
 
 func (c *symbolicateCommand) reportOptions() (report.Options, error) {
 	options := report.Options{
-		ModuleIDs: map[string]object.ID{}, MatchByName: c.MatchByName, ReturnAddresses: stack.ReturnAddresses(c.ReturnAddresses),
+		ModuleIDs: map[string]object.ID{}, MatchByName: c.MatchByName, Scan: c.Scan,
+		ReturnAddresses: stack.ReturnAddresses(c.ReturnAddresses),
 	}
 	for _, text := range c.Module {
 		at := strings.LastIndexByte(text, '=') // a name may hold one

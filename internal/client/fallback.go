@@ -8,6 +8,7 @@ import (
 
 	"symbolserver/internal/object"
 	"symbolserver/internal/stack"
+	"symbolserver/internal/unwind"
 )
 
 const (
@@ -17,10 +18,16 @@ const (
 	restAfterFailure = 15 * time.Second
 )
 
+// Local is what answers from local sources.
+type Local interface {
+	stack.Symbolicator
+	Unwind(context.Context, *unwind.Request) (*stack.Request, error)
+}
+
 // Fallback is a stack.Symbolicator that asks a server about the modules that
 // local sources lack, or have without lines. It is for one goroutine at a time.
 type Fallback struct {
-	local    stack.Symbolicator
+	local    Local
 	server   *Client
 	batch    int
 	failure  error
@@ -28,7 +35,7 @@ type Fallback struct {
 }
 
 // NewFallback returns a Fallback from local to server.
-func NewFallback(local stack.Symbolicator, server *Client) *Fallback {
+func NewFallback(local Local, server *Client) *Fallback {
 	return &Fallback{local: local, server: server, batch: firstBatch}
 }
 
@@ -77,10 +84,14 @@ func (f *Fallback) send(ctx context.Context, request *stack.Request) (stack.Answ
 		return nil, f.failure
 	}
 	reply, err := f.server.Symbolicate(ctx, request)
+	f.noteFailure(err)
+	return reply, err
+}
+
+func (f *Fallback) noteFailure(err error) {
 	if err != nil && !lasting(err) {
 		f.failure, f.failedAt = err, time.Now()
 	}
-	return reply, err
 }
 
 // question is a frame for the server, and where its answer is.

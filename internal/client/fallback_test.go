@@ -7,6 +7,7 @@ import (
 	"flag"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -23,12 +24,22 @@ import (
 )
 
 func moduleOf(t *testing.T, fixture string, load object.Address) (stack.Module, *object.Header) {
-	slices, err := objfile.Open(testenv.Read(t, testenv.Fixture(t, fixture)))
+	opened, err := objfile.Open(testenv.Read(t, testenv.Fixture(t, fixture)))
 	if err != nil {
 		t.Fatal(err)
 	}
-	header := slices[0].Header()
+	header := opened[0].Header()
 	return stack.Module{Name: fixture, ID: header.ID, LoadAddress: load, HasLoadAddress: true}, header
+}
+
+func symbolIn(t *testing.T, fixture, name string) uint64 {
+	file, err := elf.Open(testenv.Fixture(t, fixture))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	symbols, _ := file.Symbols()
+	return symbols[slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == name })].Value
 }
 
 // framesOf returns the JSON of a request's answered frames.
@@ -96,18 +107,7 @@ func TestFallbackAnswersAsOneSymbolicatorWould(t *testing.T) {
 func TestASignalFrameCountsOnEitherSide(t *testing.T) {
 	const fixture = "elf/clang"
 	app, _ := moduleOf(t, fixture, 1<<32)
-	file, err := elf.Open(testenv.Fixture(t, fixture))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	symbols, _ := file.Symbols()
-	var start uint64
-	for _, symbol := range symbols {
-		if symbol.Name == "main" {
-			start = symbol.Value
-		}
-	}
+	start := symbolIn(t, fixture, "main")
 	system := t.TempDir() + "/libc.sym"
 	const systemID = "0123456789abcdef0123456789abcdef"
 	if err := os.WriteFile(system, []byte("MODULE Linux x86_64 "+systemID+"0 libc\nFILE 0 a.s\nFUNC 10 10 0 __restore_rt\n10 10 1 0\n"), 0o666); err != nil {

@@ -91,6 +91,9 @@ func (m *merged) decide(server string) {
 		}
 		if m.fromServer[i] {
 			remote.MatchedByName = remote.MatchedByName || module.MatchedByName
+			if i < len(m.request.Unwound) {
+				m.request.Unwound[i].AddTo(&remote)
+			}
 			*module, m.overruled[i] = remote, true
 		}
 	}

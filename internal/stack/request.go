@@ -2,7 +2,11 @@
 // answered, and the Symbolicator that turns one into the other.
 package stack
 
-import "symbolserver/internal/object"
+import (
+	"slices"
+
+	"symbolserver/internal/object"
+)
 
 // Request is stacks, and the modules that their frames lie in.
 type Request struct {
@@ -25,6 +29,14 @@ const UnwindWarning = "unwinding: "
 
 // Warn adds a warning.
 func (n *UnwindNote) Warn(warning string) { n.Warnings = append(n.Warnings, UnwindWarning+warning) }
+
+// AddTo tells, with the module's answer, what unwinding found wrong with it.
+func (n *UnwindNote) AddTo(module *ModuleAnswer) {
+	module.Warnings = slices.Concat(module.Warnings, n.Warnings)
+	if n.Unavailable != "" {
+		module.Status, module.Reason = ModuleUnavailable, n.Unavailable
+	}
+}
 
 // Module is a binary as the sender knows it. Every field is optional.
 type Module struct {

@@ -187,11 +187,7 @@ func (p *process) close() (err error) {
 
 // addUnwindNotes tells, with each module, what unwinding found wrong with it.
 func (a *answers) addUnwindNotes() {
-	for i, note := range a.request.Unwound {
-		m := &a.modules[i]
-		m.Warnings = append(slices.Clip(m.Warnings), note.Warnings...)
-		if note.Unavailable != "" {
-			m.Status, m.Reason = stack.ModuleUnavailable, note.Unavailable
-		}
+	for i := range a.request.Unwound {
+		a.request.Unwound[i].AddTo(&a.modules[i])
 	}
 }

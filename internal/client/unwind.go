@@ -1,0 +1,110 @@
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"symbolserver/internal/object"
+	"symbolserver/internal/stack"
+	"symbolserver/internal/unwind"
+	"symbolserver/internal/wire"
+)
+
+// Unwind sends threads, with their registers and stack bytes, in one call.
+func (c *Client) Unwind(ctx context.Context, request *unwind.Request) (stacks *stack.Request, err error) {
+	var body bytes.Buffer
+	if err := wire.WriteUnwindRequest(&body, request); err != nil {
+		return nil, err
+	}
+	err = c.call(ctx, http.MethodPost, "v1/unwind", nil, body.Bytes(), func(r io.Reader) (err error) {
+		stacks, err = wire.ReadUnwindReply(r, request)
+		return err
+	})
+	return stacks, err
+}
+
+// Unwind walks threads here, and on the server too if they pass through a module
+// that has no unwind rules here. Each thread keeps the walk that rules took further.
+func (f *Fallback) Unwind(ctx context.Context, request *unwind.Request) (*stack.Request, error) {
+	stacks, err := f.local.Unwind(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	answers, err := f.local.Symbolicate(ctx, stacks)
+	if err != nil {
+		return nil, err
+	}
+	modules := slices.Clone(answers.Modules())
+	answers.Close()
+	if !slices.ContainsFunc(modules, lacksRules) {
+		return stacks, nil
+	}
+
+	for first, size := 0, len(request.Threads); first < len(request.Threads); {
+		part := *request
+		part.Threads = request.Threads[first:min(first+size, len(request.Threads))]
+		remote, err := f.server.Unwind(ctx, &part)
+		switch tooLarge := Refused(err, http.StatusRequestEntityTooLarge); {
+		case tooLarge && size > 1:
+			size /= 2
+			continue
+		case lasting(err) && !tooLarge:
+			return nil, err
+		case err != nil:
+			f.noteFailure(err)
+			for i := range modules {
+				if lacksRules(modules[i]) {
+					stacks.Unwound[i].Unavailable = err.Error()
+				}
+			}
+			if !tooLarge {
+				return stacks, nil
+			}
+		default:
+			keepBetter(stacks, first, remote, modules)
+		}
+		first += len(part.Threads)
+	}
+	return stacks, nil
+}
+
+func lacksRules(module stack.ModuleAnswer) bool {
+	return module.Status != stack.ModuleUnused && module.BadID == "" && (module.Has&object.HasUnwind == 0 || hasUnwindWarning(module))
+}
+
+// hasUnwindWarning is true of a dSYM without its executable, which may have a few rules.
+func hasUnwindWarning(module stack.ModuleAnswer) bool {
+	return slices.ContainsFunc(module.Warnings, func(w string) bool { return strings.HasPrefix(w, stack.UnwindWarning) })
+}
+
+// keepBetter merges the server's walks of the threads from first on.
+func keepBetter(stacks *stack.Request, first int, remote *stack.Request, local []stack.ModuleAnswer) {
+	improved := false
+	for i, theirs := range remote.Stacks {
+		if ours := &stacks.Stacks[first+i]; byRule(&theirs) > byRule(ours) {
+			ours.Frames, ours.Notes, ours.End, improved = theirs.Frames, theirs.Notes, theirs.End, true
+		}
+	}
+	for i, note := range remote.Unwound {
+		said := note.Unavailable != "" || note.Warnings != nil
+		if (lacksRules(local[i]) || local[i].Status == stack.ModuleUnused) && (said || improved) {
+			note.Unavailable = cmp.Or(note.Unavailable, stacks.Unwound[i].Unavailable)
+			stacks.Unwound[i] = note
+		}
+	}
+}
+
+// byRule counts the frames that were found from a module's own rules or code.
+func byRule(s *stack.Stack) (n int) {
+	for _, note := range s.Notes {
+		if trust := unwind.Trust(note.Trust); trust != unwind.TrustFramePointer && trust != unwind.TrustScan {
+			n++
+		}
+	}
+	return n
+}
