@@ -52,7 +52,7 @@ func (c *pruneCommand) Run(ctx context.Context) error {
 	var bytes int64
 	for _, m := range modules {
 		bytes += m.Bytes
-		writeRow(table, m.DebugID, string(m.Arch), m.UploadedAt.UTC().Format(time.DateOnly), sized(m.Bytes), m.Name, labelList(m.Labels))
+		writeRow(table, m.DebugID, string(m.Arch), m.UploadedAt.UTC().Format(time.DateOnly), sized(m.Bytes), m.Name+labelList(m.Labels))
 	}
 	err = errors.Join(err, table.Flush())
 	verb := "Deleted"
@@ -64,9 +64,9 @@ func (c *pruneCommand) Run(ctx context.Context) error {
 }
 
 func labelList(labels map[string]string) string {
-	var pairs []string
+	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		pairs = append(pairs, fmt.Sprintf("%s=%s", key, labels[key]))
+		fmt.Fprintf(&text, "  %s=%s", key, labels[key])
 	}
-	return strings.Join(pairs, " ")
+	return text.String()
 }

@@ -144,3 +144,11 @@ func TestAServerThatIsDownMakesTheAnswerIncomplete(t *testing.T) {
 	sh.pipe(d.request()+"Other "+otherUUID+" 0x10\n", "symbolicate", "--symbols", d.bundle, "--server", down.URL, "--retries", "0", "--strict", "--format", "json").
 		exits(4).prints(`"complete":false`, "Cart::total", `{"status":"unavailable","module":"Other"`).says("502")
 }
+
+func TestAHomeThatCannotHoldACache(t *testing.T) {
+	sh, d := newShell(t), readDemo(t)
+	sh = sh.with("XDG_CACHE_HOME="+sh.write("file", nil), "TMPDIR="+sh.home)
+	sh.pipe(d.request(), "symbolicate", "--symbols", d.bundle).exits(0).prints(resolved)
+	check(t, os.Chmod(sh.path(fmt.Sprint("symbolserver-", os.Getuid())), 0o777))
+	sh.pipe(d.request(), "symbolicate", "--symbols", d.bundle).exits(1).says("--cache-dir")
+}

@@ -167,7 +167,7 @@ func (t *symbolTable) appendTo(table *object.SymbolTable) error {
 	for i := range t.count() {
 		s := t.at(i)
 		if s.kind == symbolFile {
-			name, _ := cursor.StringAt(t.names, uint64(s.name))
+			name, _ := t.names.At(s.name)
 			table.Files = append(table.Files, name)
 			file = uint32(len(table.Files))
 		}
