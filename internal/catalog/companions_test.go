@@ -177,3 +177,19 @@ func TestAnotherBuildsObjectsInAnEarlierSourceAreNotTaken(t *testing.T) {
 		}
 	}
 }
+
+func TestAnObjectThatWasCompiledAgainIsNotTakenButACopyIs(t *testing.T) {
+	all := unpacktest.Fixtures(t, debugMap, "")
+	built, copied := all.Write(t, t.TempDir()), all.Write(t, t.TempDir())
+	written := must(os.Stat(built + "/main.o")).ModTime().Unix()
+	for dir, takenIfLater := range map[string]bool{built: false, copied: true} {
+		for _, r := range []*replica{command(t, dir), serving(t, dir)} {
+			for linked, want := range map[int64]bool{0: true, written: true, written - 60: takenIfLater} {
+				wanted := object.Companion{Role: object.ObjectFile, Path: built + "/main.o", Modified: linked}
+				if got := must(r.CompanionVersion(t.Context(), r.locate(idOf(all["app"])), wanted)) != ""; got != want {
+					t.Errorf("a copy is %v, linked at %d: taken is %v", takenIfLater, linked, got)
+				}
+			}
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -57,13 +58,16 @@ func FindByPath[T any](from *Entry, wanted object.Companion, among ...*Companion
 	slices.Reverse(recorded)
 	origin := strings.Split(path.Dir(from.Path), "/")
 	var top []int
-	var topPath string // overlapping folders offer the same file twice
+	leader := &Entry{}
 	var namesakes []candidate[T]
 	for _, c := range among {
 		namesakes = append(namesakes, c.byName[recorded[0]]...)
 	}
 	for _, other := range namesakes {
-		if other.entry.Archive != from.Archive || other.entry.Path == topPath || !other.entry.answers(from, wanted) {
+		if other.entry.Archive != from.Archive || !other.entry.answers(from, wanted) {
+			continue
+		}
+		if other.entry.Path == leader.Path { // overlapping folders offer it twice
 			continue
 		}
 		parts := strings.Split(other.entry.Path, "/")
@@ -72,12 +76,22 @@ func FindByPath[T any](from *Entry, wanted object.Companion, among ...*Companion
 		score := []int{commonStart(parts, recorded), nearness, -len(parts)}
 		switch slices.Compare(score, top) {
 		case 1:
-			top, topPath, best, found = score, other.entry.Path, other.value, true
+			top, leader, best, found = score, other.entry, other.value, true
 		case 0:
 			found = false
 		}
 	}
-	return best, found
+	return best, found && !leader.rebuiltSince(wanted)
+}
+
+// rebuiltSince reports whether the entry is the very object file that was linked, and has been compiled again.
+// Its code may be the same while its lines have moved. A copy's time says nothing.
+func (e *Entry) rebuiltSince(link object.Companion) bool {
+	if link.Modified == 0 || e.Modified == 0 || e.Modified == link.Modified {
+		return false
+	}
+	absolute, _ := filepath.Abs(e.Path)
+	return absolute == path.Clean(link.Path) || realPath(e.Path) == path.Clean(link.Path)
 }
 
 func commonStart(a, b []string) int {
@@ -116,6 +130,9 @@ func FindOnDisk(from *Entry, wanted object.Companion) (*Entry, fs.FileInfo) {
 			continue
 		}
 		if entry, err := examinePath(place); err == nil && entry.answers(from, wanted) {
+			if entry.Modified = info.ModTime().Unix(); entry.rebuiltSince(wanted) {
+				break
+			}
 			return &entry, info
 		}
 	}

@@ -21,11 +21,12 @@ import (
 
 // Entry is what was learnt about one file, loose or inside an archive.
 type Entry struct {
-	Path    string // a member's continues its archive's: "a.zip/App.dSYM/Contents/Info.plist"
-	Archive string // the path of the outermost zip or tar that holds it, with a slash; empty for a loose file
-	Spooled bool   // its bytes are in the spool, at Offset
-	Offset  int64
-	Size    int64
+	Path     string // a member's continues its archive's: "a.zip/App.dSYM/Contents/Info.plist"
+	Archive  string // the path of the outermost zip or tar that holds it, with a slash; empty for a loose file
+	Spooled  bool   // its bytes are in the spool, at Offset
+	Offset   int64
+	Size     int64
+	Modified int64 // in Unix seconds, of a loose file on local disk; otherwise 0
 
 	Slices []Slice // of a binary or debug file
 	// Part marks a file that is of use only through a binary that points at it:

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -51,6 +52,7 @@ func Expand(ctx context.Context, filePath string, file Input, spool Spool, maxBy
 		maxBytes = DefaultMaxBytes
 	}
 	x := &expander{ctx: ctx, spool: spool, maxBytes: maxBytes, buffer: make([]byte, copyBuffer)}
+	defer x.endTurn()
 	x.add(place{path: filePath}, io.NewSectionReader(file, 0, file.Size()))
 	if x.failure != nil || x.spooled == 0 {
 		return x.entries, x.failure
@@ -80,6 +82,7 @@ type expander struct {
 	members                   int
 	entries                   []Entry
 	failure                   error // ends the whole expansion
+	hasTurn                   bool  // at largeWindowTurn
 }
 
 // place is where a stream lies.
@@ -153,7 +156,7 @@ func (x *expander) read(at place, content io.Reader) error {
 	case format == tarArchive:
 		return x.readTar(at, buffered)
 	case format != zipArchive:
-		return x.readCompressed(at, format, buffered)
+		return x.readCompressed(at, format, head, buffered)
 	}
 	file, seekable := content.(*io.SectionReader)
 	if !seekable {
@@ -173,8 +176,8 @@ func damaged(err error) error {
 	return fmt.Errorf("%w: %w", errDamaged, err)
 }
 
-func (x *expander) readCompressed(at place, format wrapper, content io.Reader) error {
-	plain, err := format.decompress(content)
+func (x *expander) readCompressed(at place, format wrapper, head []byte, content io.Reader) error {
+	plain, err := x.decompress(format, head, content)
 	if err != nil {
 		return damaged(err)
 	}
@@ -214,7 +217,9 @@ func (x *expander) readZip(at place, file *io.SectionReader) error {
 		return damaged(err)
 	}
 	directory.counting = false
-	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor(zstdOptions()...))
+	if slices.ContainsFunc(archive.File, func(member *zip.File) bool { return member.Method == zstd.ZipMethodWinZip }) {
+		archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor(x.zstdOptions(false)...))
+	}
 	for _, header := range archive.File {
 		if member := at.member(header.Name); x.admit(member, header.Mode()) {
 			x.readZipMember(member, header)

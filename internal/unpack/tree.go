@@ -135,6 +135,9 @@ func (t *Tree) addFile(ctx context.Context, filePath, holder string) error {
 	}
 	if !Packed(head) {
 		entry, err := Examine(filePath, file, head)
+		if t.onDisk {
+			entry.Modified = file.Info.ModTime().Unix()
+		}
 		if err == nil {
 			t.all = append(t.all, &File{Entry: entry, holder: holder})
 		}

@@ -15,8 +15,14 @@ import (
 // HeadSize is how many of a file's first bytes tell what it may be.
 const HeadSize = max(512, objfile.HeadSize)
 
-// maxZstdWindow is what `zstd --long` uses. A frame's header could ask for terabytes.
-const maxZstdWindow = 128 << 20
+// A zstd decoder holds its window in memory, and a frame's header could ask for terabytes.
+const (
+	usualZstdWindow = 8 << 20   // enough up to level 19
+	maxZstdWindow   = 128 << 20 // what --long uses
+)
+
+// largeWindowTurn is held by the one expansion in the process that may use a window past the usual.
+var largeWindowTurn = make(chan struct{}, 1)
 
 // A wrapper is an archive or compression format, named as its users know it.
 type wrapper string
@@ -74,14 +80,14 @@ func Promising(filePath string, head []byte) bool {
 }
 
 // decompress returns nil for a wrapper that is no compression that we read.
-func (w wrapper) decompress(r io.Reader) (io.ReadCloser, error) {
+func (x *expander) decompress(w wrapper, head []byte, r io.Reader) (io.ReadCloser, error) {
 	switch w {
 	case gzipStream:
 		return gzip.NewReader(r)
 	case zlibStream:
 		return zlib.NewReader(r)
 	case zstdStream:
-		decoder, err := zstd.NewReader(r, zstdOptions()...)
+		decoder, err := zstd.NewReader(r, x.zstdOptions(hasUsualWindow(head))...)
 		if err != nil {
 			return nil, err
 		}
@@ -90,8 +96,35 @@ func (w wrapper) decompress(r io.Reader) (io.ReadCloser, error) {
 	return nil, nil
 }
 
-func zstdOptions() []zstd.DOption {
-	return []zstd.DOption{zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)}
+func hasUsualWindow(head []byte) bool {
+	var frame zstd.Header
+	if frame.Decode(head) != nil || frame.Skippable {
+		return false
+	}
+	return frame.WindowSize <= usualZstdWindow && (!frame.SingleSegment || frame.FrameContentSize <= usualZstdWindow)
+}
+
+// zstdOptions waits for its turn if the window may be large. The turn lasts
+// until the expansion ends, so that nested streams cannot deadlock.
+func (x *expander) zstdOptions(usualWindow bool) []zstd.DOption {
+	if !usualWindow && !x.hasTurn {
+		select {
+		case largeWindowTurn <- struct{}{}:
+			x.hasTurn = true
+		case <-x.ctx.Done(): // the next read fails
+		}
+	}
+	window := uint64(usualZstdWindow)
+	if x.hasTurn {
+		window = maxZstdWindow
+	}
+	return []zstd.DOption{zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window)}
+}
+
+func (x *expander) endTurn() {
+	if x.hasTurn {
+		<-largeWindowTurn
+	}
 }
 
 func withoutCompressionSuffix(filePath string) string {

@@ -21,7 +21,7 @@ import (
 
 // Generation is part of every cache key for scans and expansions. Raise its own
 // number when unpack reads or spools the same input differently.
-var Generation = fmt.Sprint("1.", index.Version)
+var Generation = fmt.Sprint("2.", index.Version)
 
 var (
 	// ErrChanged means that an object is no longer the version that was asked for.
@@ -140,6 +140,9 @@ func (f *Fetcher) Examine(ctx context.Context, o Object) ([]unpack.Entry, error)
 		return nil, err
 	}
 	entry, err := unpack.Examine(o.Key, file, head)
+	if o.Store == nil {
+		entry.Modified = o.Modified.Unix()
+	}
 	return []unpack.Entry{entry}, err
 }
 
