@@ -476,6 +476,32 @@ paths:
               schema: {type: object}
         "403": {$ref: "#/components/responses/Forbidden"}
 
+  /:
+    get:
+      operationId: page
+      tags: [operations]
+      summary: The web page
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/PageFile"}
+        "304": {description: The file has not changed.}
+        "403": {$ref: "#/components/responses/Forbidden"}
+
+  /web/{file}:
+    get:
+      operationId: pageFile
+      tags: [operations]
+      summary: The web page's scripts, styles and icon
+      description: Their names may change in any release.
+      security: []
+      parameters:
+        - {name: file, in: path, required: true, schema: {type: string}}
+      responses:
+        "200": {$ref: "#/components/responses/PageFile"}
+        "304": {description: The file has not changed.}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+
 components:
   securitySchemes:
     token:
@@ -558,6 +584,13 @@ components:
       content:
         text/plain:
           schema: {type: string}
+    PageFile:
+      description: A file of the web page.
+      content:
+        text/html: {}
+        text/css: {}
+        text/javascript: {}
+        image/svg+xml: {}
     Bytes:
       description: The file, or the range that was asked for.
       content:

@@ -9,6 +9,7 @@ import (
 
 	"symbolserver/internal/api/debuginfod"
 	"symbolserver/internal/api/route"
+	"symbolserver/internal/api/web"
 )
 
 // Routes lists all that the server answers. Each is described in openapi.yaml.
@@ -41,6 +42,7 @@ func (s *Server) Routes() []route.Route {
 		own,
 		debuginfod.Routes(s.service.Catalog),
 		s.sentry.Routes(),
+		web.Routes(),
 	)
 }
 

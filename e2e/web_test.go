@@ -1,0 +1,24 @@
+package e2e
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"symbolserver/internal/testenv"
+)
+
+func TestThePageInChromium(t *testing.T) {
+	// Its command, which npm links from node_modules/.bin, leads to the package.
+	playwright, err := filepath.EvalSymlinks(testenv.Program(t, "playwright-core"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	node := exec.Command(testenv.Program(t, "node"), "--test-reporter=spec", "../internal/api/web/dev/page.test.cjs")
+	node.Env = append(environment(t.TempDir()),
+		"NODE_PATH="+filepath.Dir(filepath.Dir(playwright)), "CHROMIUM="+testenv.Program(t, "chromium"), "SERVER_PROGRAM="+program(t))
+	output, err := node.CombinedOutput()
+	if t.Logf("%s", output); err != nil {
+		t.Error(err)
+	}
+}

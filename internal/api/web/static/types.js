@@ -1,0 +1,55 @@
+// The parts of openapi.yaml's schemas that the page reads. Only the type checker loads this file.
+
+/** @typedef {{function?: string, symbol?: string, file?: string, line?: number, column?: number}} Place */
+
+/**
+ * @typedef {Place & {
+ *   status: "resolved" | "function_only" | "no_symbol" | "module_unresolved" | "unavailable" | "no_module",
+ *   reason?: string, module?: string, module_index?: number,
+ *   address?: string, offset?: string, vmaddr?: string, function_offset?: string, inlines?: Place[],
+ *   folded?: true, generated?: true, from_report?: true, trust?: string, depth?: number, samples?: number,
+ * }} Frame
+ */
+
+/** @typedef {{name?: string, crashed?: true, tree?: true, end?: string, frames: Frame[]}} Stack */
+
+/**
+ * @typedef {{
+ *   status: "found" | "unused" | "missing" | "ambiguous" | "malformed" | "unavailable",
+ *   name?: string, debug_id?: string, arch?: string, system?: true, reason?: string,
+ *   has?: string[], warnings?: string[], candidates?: Module[], load_address?: string,
+ * }} ModuleAnswer
+ */
+
+/**
+ * @typedef {{
+ *   kind: string, process?: string, app_version?: string, build?: string, os_version?: string,
+ *   exception?: {type?: string, signal?: string, codes?: string, reason?: string},
+ *   stacks: Stack[], modules: ModuleAnswer[],
+ * }} Report
+ */
+
+/** @typedef {{complete: boolean, report_format: string, warnings?: string[], reports: Report[]}} ReportReply */
+
+/**
+ * @typedef {{
+ *   text_bytes: number, symbol_bytes: number, line_bytes: number, unwind_bytes: number,
+ *   uncovered?: {function?: string, offset: string, bytes: number}[],
+ * }} Coverage
+ */
+
+/**
+ * @typedef {{
+ *   name?: string, debug_id: string, arch?: string, has?: string[], bytes?: number, uploaded_at?: string,
+ *   labels?: Record<string, string>, app_version?: string, build?: string, warnings?: string[],
+ *   files?: StoredFile[], coverage?: Coverage,
+ * }} Module
+ */
+
+/** @typedef {{name?: string, debug_id: string, arch?: string, kind: string, bytes: number, result?: "stored" | "unchanged" | "kept_better"}} StoredFile */
+
+/** @typedef {{files: StoredFile[], skipped: {path: string, reason: string}[]}} Receipt */
+
+/** @typedef {{name?: string, debug_id?: string, arch?: string, requests: number, last_seen: string}} MissingModule */
+
+export {};
