@@ -54,7 +54,12 @@ function pageTest(name, flags, run) {
     page.on("console", (line) => line.type() === "error" && !line.text().startsWith("Failed to load resource") && faults.push(line.text()));
     page.on("request", (request) => request.url().includes(url) || faults.push(request.url()));
     await page.goto(url);
-    await run({ page, url, home, ...gestures(page) });
+    try {
+      await run({ page, url, home, ...gestures(page) });
+    } catch (error) {
+      t.diagnostic(`the page said:\n${(await page.innerText("body")).slice(0, 2000)}\n${faults.join("\n")}`);
+      throw error;
+    }
     assert.deepEqual(faults, []);
   });
 }

@@ -31,11 +31,15 @@ async function take(transfer) {
 const hint = find("drop-hint", HTMLElement);
 const hasFiles = (/** @type {DataTransfer | null} */ transfer) => transfer?.types.includes("Files");
 
-addEventListener("dragover", (event) => {
+/** @param {DragEvent} event */
+function welcome(event) {
   if (!hasFiles(event.dataTransfer)) return;
   event.preventDefault();
   hint.hidden = false;
-});
+}
+
+addEventListener("dragenter", welcome);
+addEventListener("dragover", welcome);
 hint.ondragleave = () => (hint.hidden = true);
 addEventListener("drop", (event) => {
   hint.hidden = true;
