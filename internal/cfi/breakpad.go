@@ -65,6 +65,7 @@ func (r *breakpadReader) read(words []string) error {
 	}
 	r.code = object.Range{Start: object.Offset(offset).Linked(r.base), End: object.Offset(offset + size).Linked(r.base)}
 	r.row = Row{Return: r.cpu.PC}
+	r.row.Registers[r.cpu.PC].How = Undefined // as in _start, whose record has no .ra
 	r.sink.Function(r.code)
 	return r.readRules(words[5:])
 }

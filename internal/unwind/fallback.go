@@ -40,7 +40,7 @@ func (w *Walker) byFramePointer() End {
 	case fp == 0:
 		return Complete
 	case fp%8 != 0 || fp < start || fp-start >= uint64(len(w.stack.Bytes))+maxStackSize:
-		if f.trust == TrustFramePointer || f.module == nil {
+		if f.module == nil {
 			return BadAddress
 		}
 		return NoRule // the code uses the register for something else
@@ -48,6 +48,8 @@ func (w *Walker) byFramePointer() End {
 		return NoProgress
 	case !readable:
 		return StackExhausted
+	case callerFP == 0 && address < minCodeAddress:
+		return Complete // dyld's first record has the argument count for a return address
 	}
 	w.guessCaller(address, fp+16, TrustFramePointer)
 	w.caller.registers.Set(w.cpu.FP, w.untagged(callerFP))
