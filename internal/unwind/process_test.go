@@ -45,12 +45,18 @@ func load(t testing.TB, data []byte, start object.Address) *loadedModule {
 	if err != nil {
 		t.Fatal(err)
 	}
-	m := &loadedModule{image: files[0].Image, start: start}
 	var built bytes.Buffer
-	if err := indexer.BuildUnwind(t.Context(), &built, indexer.Input{Images: []object.Image{m.image}}); err != nil {
+	if err := indexer.BuildUnwind(t.Context(), &built, indexer.Input{Images: []object.Image{files[0].Image}}); err != nil {
 		t.Fatal(err)
 	}
-	if m.Index, err = index.OpenUnwind(built.Bytes()); err != nil {
+	return newModule(t, files[0].Image, built.Bytes(), start)
+}
+
+func newModule(t testing.TB, image object.Image, built []byte, start object.Address) *loadedModule {
+	t.Helper()
+	m := &loadedModule{image: image, start: start}
+	var err error
+	if m.Index, err = index.OpenUnwind(built); err != nil {
 		t.Fatal(err)
 	}
 	m.size = max(m.image.Header().Size, 1<<20)
@@ -103,4 +109,36 @@ func addresses(s *stack.Stack) (all []uint64) {
 		all = append(all, frame.Number)
 	}
 	return all
+}
+
+// codeImage is an ELF image of nothing but code.
+type codeImage struct {
+	header object.Header
+	code   []byte
+}
+
+func (c *codeImage) Header() *object.Header                { return &c.header }
+func (c *codeImage) Section(string) ([]byte, error)        { return c.code, nil }
+func (c *codeImage) Symbols() (*object.SymbolTable, error) { return new(object.SymbolTable), nil }
+
+// moduleWith returns a module at app that has one row for all of its first 256
+// bytes, or else some code, which is two functions.
+func moduleWith(t testing.TB, cpu *cfi.CPU, row *cfi.Row, code []byte) *loadedModule {
+	t.Helper()
+	image := &codeImage{object.Header{Arch: cpu.Arch, Format: object.ELF, Kind: object.DebugInfo}, code}
+	table, size := cfi.NewTable(nil), object.VMAddr(len(code))
+	var functions []object.Range
+	if row != nil {
+		table.Row(object.Range{End: 256}, row)
+		table.Settle()
+	} else {
+		image.header.Kind = object.Executable
+		image.header.Sections = []object.Section{{Name: ".text", Range: object.Range{End: size}, Code: true, Stored: true}}
+		functions = []object.Range{{End: size / 8 * 4}, {Start: size / 8 * 4, End: size}}
+	}
+	var built bytes.Buffer
+	if err := index.WriteUnwind(&built, &index.Meta{Header: image.header}, table, functions); err != nil {
+		t.Fatal(err)
+	}
+	return newModule(t, image, built.Bytes(), app)
 }

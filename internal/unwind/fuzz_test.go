@@ -1,0 +1,82 @@
+package unwind
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"testing"
+
+	"symbolserver/internal/cfi"
+	"symbolserver/internal/object"
+	"symbolserver/internal/stack"
+	"symbolserver/internal/testenv"
+)
+
+func checkEnds(t *testing.T, walker *Walker, thread *Thread) {
+	const limit = 50
+	var got stack.Stack
+	walker.Walk(thread, limit, &got)
+	reasons := []End{Complete, StackExhausted, NoRule, NoProgress, BadAddress, FrameLimit}
+	if len(got.Frames) == 0 || len(got.Frames) > limit || len(got.Notes) != len(got.Frames) || !slices.Contains(reasons, End(got.End)) {
+		t.Fatalf("walked %s", summary(&got))
+	}
+}
+
+// FuzzThreads walks real programs from any registers, over any stack.
+func FuzzThreads(f *testing.F) {
+	var recordings []*recording
+	for i, program := range programsIn(f, testenv.Fixture(f, "unwind")) {
+		r := readRecording(f, program)
+		thread, _ := r.stopAt(f, "halve", 3)
+		var registers []byte
+		for register := range cfi.Register(cfi.RegisterCount) {
+			value, _ := thread.Registers.Get(register)
+			registers = binary.LittleEndian.AppendUint64(registers, value)
+		}
+		for _, size := range []int{len(thread.Stack.Bytes), 20} {
+			f.Add(uint8(i), registers, uint64(thread.Stack.Address), thread.Stack.Bytes[:size], size == 20)
+		}
+		recordings = append(recordings, r)
+	}
+	var unwinder Unwinder
+	f.Fuzz(func(t *testing.T, program uint8, registers []byte, address uint64, memory []byte, scan bool) {
+		r := recordings[int(program)%len(recordings)]
+		thread := Thread{Stack: cfi.Memory{Address: object.Address(address), Bytes: memory}}
+		for register := range r.cpu().PC + 1 {
+			value, _ := (&cfi.Memory{Bytes: registers}).Word(8 * uint64(register))
+			thread.Registers.Set(register, value)
+		}
+		checkEnds(t, unwinder.NewWalker(t.Context(), r.cpu(), testProcess{r.loadedModule}, scan), &thread)
+	})
+}
+
+// FuzzCode analyses any bytes as either CPU's instructions.
+func FuzzCode(f *testing.F) {
+	for _, program := range programsIn(f, testenv.Fixture(f, "unwind")) {
+		m := loadFile(f, program, 0)
+		f.Add(m.code(m.cpu()).code(object.Offset(m.address(f, "two_switches")))[:320], uint16(8))
+	}
+	var unwinder Unwinder
+	f.Fuzz(func(t *testing.T, code []byte, at uint16) {
+		for _, cpu := range []*cfi.CPU{cfi.ARM64, cfi.AMD64} {
+			pc := app + uint64(at)
+			thread := newThread(cpu, map[string]uint64{"pc": pc, "fp": stackStart}, slices.Repeat([]uint64{pc + 4}, 16)...)
+			checkEnds(t, unwinder.NewWalker(t.Context(), cpu, testProcess{moduleWith(t, cpu, nil, code)}, true), thread)
+		}
+	})
+}
+
+func TestAnalysisOfHugeFunctionsIsBoundedAndSoIsItsMemory(t *testing.T) {
+	var unwinder Unwinder
+	unwinder.start.Do(unwinder.prepare)
+	const branch = "\x75\x00" // jne to the next instruction: a block of its own
+	for _, blocks := range []int{maxBlocks / 2, maxBlocks * 3 / 4, maxBlocks * 2} {
+		p := moduleWith(t, cfi.AMD64, nil, bytes.Repeat([]byte(branch), 2*blocks)).code(cfi.AMD64)
+		if a := unwinder.analysis(p, 0, object.Offset(blocks*len(branch))); (a != nil) != (blocks < maxBlocks) {
+			t.Errorf("%d blocks: analysed: %v", blocks, a != nil)
+		}
+		if unwinder.blocks > maxRememberedBlocks {
+			t.Errorf("%d blocks are remembered", unwinder.blocks)
+		}
+	}
+}
