@@ -22,6 +22,8 @@ const (
 	demoSignature = 0x2d7a91 << 40
 	demoDWARF     = "demo/Demo.dSYM/Contents/Resources/DWARF/Demo"
 	wholeDemo     = "demo::Cart::total() const/context demo::checkout(demo::Cart const&, int)/instructions main/frame_pointer complete"
+	// The demo's dSYM has a .debug_frame.
+	demoByCFI = "demo::Cart::total() const/context demo::checkout(demo::Cart const&, int)/cfi main/cfi complete"
 )
 
 // stoppedDemo is the demo inside Cart::total, a leaf that checkout called from main.
@@ -85,12 +87,11 @@ func wantStacks(t *testing.T, reply *apitest.Reply, want string) {
 func TestUnwindingSaysThatADSYMIsNotEnough(t *testing.T) {
 	s := apitest.Start(t)
 	request := unwindDemo(s.Upload(demoDWARF).DebugID, 0x1_0400_0000, 0)
-	wantStacks(t, s.Post("/v1/unwind", request).Want(http.StatusOK, "only in the executable"),
-		"demo::Cart::total() const/context main/frame_pointer complete")
+	wantStacks(t, s.Post("/v1/unwind", request).Want(http.StatusOK, "only in the executable"), demoByCFI)
 
 	s.Upload("demo/Demo")
 	reply := s.Post("/v1/unwind", request).Want(http.StatusOK, "cart.cpp")
-	if wantStacks(t, reply, wholeDemo); strings.Contains(string(reply.Body), "warnings") {
+	if wantStacks(t, reply, demoByCFI); strings.Contains(string(reply.Body), "warnings") {
 		t.Errorf("it still warns: %s", reply.Body)
 	}
 }
@@ -166,12 +167,12 @@ func TestMinidump(t *testing.T) {
 	s.Upload("demo/Demo")
 	reply := s.Post("/v1/symbolicate/report", dump).Want(http.StatusOK,
 		`"report_format":"minidump"`, `"process":"Demo"`, `"crashed":true`, `"signal":"SIGSEGV"`, "lacks their registers")
-	wantStacks(t, reply, "no_rule; "+wholeDemo)
+	wantStacks(t, reply, "no_rule; "+demoByCFI)
 	s.Post("/v1/symbolicate/report", dump, "Accept: text/plain").Want(http.StatusOK,
 		"EXC_BAD_ACCESS (SIGSEGV)", "Thread 1 name:  worker\nThread 1 Crashed:", "demo::checkout(demo::Cart const&, int)", "Binary Images:")
 
 	reply = s.Post("/v1/symbolicate/report", dump[:len(dump)-0x100]).Want(http.StatusOK, "cut off")
-	wantStacks(t, reply, "no_rule; "+strings.Replace(wholeDemo, "complete", "stack_exhausted", 1))
+	wantStacks(t, reply, "no_rule; "+strings.Replace(demoByCFI, "complete", "stack_exhausted", 1))
 	s.Post("/v1/symbolicate/report", dump[:40]).Want(http.StatusUnprocessableEntity, "minidump", "cut off")
 }
 

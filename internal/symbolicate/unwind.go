@@ -132,7 +132,7 @@ func (p *process) load(i int) {
 	}
 	if meta.Kind == object.DebugInfo {
 		note.Warn("its unwind tables and code are only in the executable, which is needed as well as the dSYM or debug file: " +
-			"without it, stacks follow frame pointers and may skip frames")
+			"without it, stacks may skip frames or end early")
 	}
 	for _, warning := range meta.Warnings {
 		note.Warn(warning)

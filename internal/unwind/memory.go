@@ -2,6 +2,7 @@ package unwind
 
 import (
 	"math"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 
@@ -15,13 +16,15 @@ import (
 // safe for concurrent use.
 type Unwinder struct {
 	start sync.Once
-	// steps has two places for each site. A newcomer pushes the older one out.
-	steps *[stepPlaces][2]atomic.Pointer[step]
+	steps *[1 << stepBits]stepPlaces
 
 	mu       sync.Mutex
 	analyses *simplelru.LRU[functionKey, *analysis]
 	blocks   int // in analyses
 }
+
+// stepPlaces is where the steps of one hash may be. It fills from the front, and then a newcomer replaces any.
+type stepPlaces [8]atomic.Pointer[step]
 
 type functionKey struct {
 	module uint64
@@ -29,26 +32,26 @@ type functionKey struct {
 }
 
 const (
-	stepBits   = 15
-	stepPlaces = 1 << stepBits
+	stepBits = 13
 	// maxRememberedBlocks is about 16 MB.
 	maxRememberedBlocks = maxBlocks
 )
 
 func (u *Unwinder) prepare() {
-	u.steps = new([stepPlaces][2]atomic.Pointer[step])
+	u.steps = new([1 << stepBits]stepPlaces)
 	u.analyses, _ = simplelru.NewLRU(math.MaxInt, func(_ functionKey, a *analysis) { u.blocks -= a.weight() })
 }
 
-func (u *Unwinder) places(at site) *[2]atomic.Pointer[step] {
+func (u *Unwinder) places(at site) *stepPlaces {
 	const golden = 0x9e3779b97f4a7c15
-	return &u.steps[((at.module*golden+uint64(at.helper))*golden+uint64(at.offset))*golden>>(64-stepBits)]
+	hash := (at.module*golden+uint64(at.helper))*golden + uint64(at.offset)
+	return &u.steps[hash*golden>>(64-stepBits)]
 }
 
 func (u *Unwinder) recall(at site) *step {
 	places := u.places(at)
 	for i := range places {
-		if s := places[i].Load(); s != nil && s.site == at {
+		if s := places[i].Load(); s == nil || s.site == at {
 			return s
 		}
 	}
@@ -57,7 +60,12 @@ func (u *Unwinder) recall(at site) *step {
 
 func (u *Unwinder) remember(s *step) {
 	places := u.places(s.site)
-	places[1].Store(places[0].Swap(s))
+	for i := range places {
+		if places[i].CompareAndSwap(nil, s) {
+			return
+		}
+	}
+	places[rand.IntN(len(places))].Store(s)
 }
 
 // analysis returns a function's analysis, or nil if there can be none.

@@ -155,8 +155,8 @@ func TestScanningHappensOnlyWhenAskedAndNeedsACall(t *testing.T) {
 
 func TestEachFrameSaysHowItWasFound(t *testing.T) {
 	for _, test := range []struct{ program, function, want string }{
-		{"macho-x86_64-frameless-stubs", "fill", "context cfi compact_unwind"}, // its compact entry is in DWARF mode
-		{"macho-x86_64-frameless-stubs", "small_frame", "context instructions"},           // before its prologue
+		{"macho-x86_64-frameless-stubs", "fill", "context cfi compact_unwind"},  // its compact entry is in DWARF mode
+		{"macho-x86_64-frameless-stubs", "small_frame", "context instructions"}, // before its prologue
 		{"gcc-x86_64-probed", "fill", "context cfi cfi"},
 	} {
 		r := readFixture(t, test.program)
