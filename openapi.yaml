@@ -939,6 +939,7 @@ components:
           properties:
             type: {$ref: "#/components/schemas/Text"}
             signal: {$ref: "#/components/schemas/Text"}
+            codes: {$ref: "#/components/schemas/Text"}
             reason: {$ref: "#/components/schemas/Text"}
         stacks: {type: array, items: {$ref: "#/components/schemas/Stack"}}
         modules: {type: array, description: Every image of the report., items: {$ref: "#/components/schemas/ModuleAnswer"}}
