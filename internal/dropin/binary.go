@@ -78,7 +78,7 @@ func (env Environment) open(ctx context.Context, ref catalog.Ref) (*binary, erro
 	}
 	b.server = env.Server
 	remote, _ := b.askServer(ctx, 0)
-	if remote.Status == stack.ModuleFound && (err != nil || remote.Has&object.HasLines != 0) {
+	if remote.Status == stack.ModuleFound && (b.local == nil || remote.Has&object.HasLines != 0) {
 		b.start = remote.TextVMAddr
 		return b, nil
 	}
