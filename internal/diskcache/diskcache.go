@@ -39,6 +39,7 @@ type Cache struct {
 	accounting sync.Mutex // so that goroutines queue here, and not each in a thread on the file lock
 	bytes      atomic.Int64
 	evictions  atomic.Int64
+	turns      sync.Map // by key, a channel that is closed when the turn ends
 }
 
 // Open opens the cache in dir, removes what dead processes left half written,

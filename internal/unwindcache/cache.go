@@ -94,7 +94,6 @@ type Cache struct {
 
 	lookups, downloads, builds, prepares, publishes slots
 	buildMemory                                     *semaphore.Weighted
-	files                                           keyLocks
 	counts                                          counters
 
 	mu        sync.Mutex

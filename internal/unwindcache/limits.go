@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"runtime/debug"
-	"sync"
 	"syscall"
 
 	"github.com/pbnjay/memory"
@@ -39,20 +38,3 @@ func (s slots) take(ctx context.Context) error {
 }
 
 func (s slots) give() { <-s }
-
-// keyLocks is a mutex for each key that is in use.
-type keyLocks struct{ held sync.Map }
-
-func (k *keyLocks) lock(key string) (unlock func()) {
-	mine := make(chan struct{})
-	for {
-		theirs, taken := k.held.LoadOrStore(key, mine)
-		if !taken {
-			return func() {
-				k.held.Delete(key)
-				close(mine)
-			}
-		}
-		<-theirs.(chan struct{})
-	}
-}

@@ -60,7 +60,11 @@ func (c *Cache) publishBuilt(t *table) {
 // publish puts a pinned index in the store. A failure costs another replica a build, and no more.
 func (c *Cache) publish(t *table, replace bool) {
 	key := c.storeKey(t.key.kind, t.origin)
-	defer c.files.lock(key)()
+	done, err := c.config.Disk.TakeTurn(c.ctx, key)
+	if err != nil {
+		return
+	}
+	defer done()
 	if c.publishes.take(c.ctx) != nil {
 		return
 	}

@@ -34,7 +34,7 @@ type table struct {
 	heapBytes func() int64 // may be nil
 	close     func()
 
-	sent bool // to the store; guarded by the lock on its key there
+	sent bool // to the store; guarded by the turn at its key there
 
 	// The rest is guarded by the cache's mutex.
 	pins     int

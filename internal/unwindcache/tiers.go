@@ -15,7 +15,11 @@ import (
 func (c *Cache) findIndex(l *load, located *catalog.Located) (*table, error) {
 	from := originOf(located)
 	// A load that was overtaken, or that uses the module's other id, may be making this very file.
-	defer c.files.lock(l.key.kind.fileName(from))()
+	done, err := c.config.Disk.TakeTurn(c.ctx, l.key.kind.fileName(from))
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 
 	if !l.rebuild {
 		t, err := c.ifCurrent(c.openFromDisk(l, from), located)
