@@ -91,6 +91,15 @@ func (d *decoder) reset(r *reader, u *unit) {
 	clear(d.foreignFiles)
 }
 
+// grown makes room for n more values by doubling. append grows a large slice by
+// a quarter, and so leaves four times as much garbage.
+func grown[T any](values []T, n int) []T {
+	if cap(values)-len(values) >= n {
+		return values
+	}
+	return append(make([]T, 0, max(2*cap(values), len(values)+n, 64)), values...)
+}
+
 // abandon drops the whole unit: without its inlined calls, its lines would be given to the wrong functions.
 func (d *decoder) abandon(u *unit, err error) {
 	d.out.Reset()
@@ -112,6 +121,7 @@ func (d *decoder) joinLines() error {
 	d.sortSequences()
 	// Of the entries at one address the last comes first, as LLVM's tools name it.
 	slices.SortFunc(d.functions, func(a, b function) int { return cmp.Or(cmp.Compare(a.Start, b.Start), b.order-a.order) })
+	d.out.Functions = grown(d.out.Functions, len(d.functions))
 	for i := range d.functions {
 		f := &d.functions[i]
 		f.Lines = d.linesOf(f)

@@ -73,10 +73,12 @@ func (u *unit) readLineHeader() (*lineHeader, error) {
 
 // readPathLists reads the directories and files of versions 2 to 4.
 func (h *lineHeader) readPathLists(c *cursor.Cursor) {
-	h.directories, h.files = make([]pathEntry, 1, 16), make([]pathEntry, 1, 64)
+	h.directories = make([]pathEntry, 1, 16)
 	for name := c.CString(); name != ""; name = c.CString() {
 		h.directories = append(h.directories, pathEntry{name: name})
 	}
+	const usualFileBytes = 16
+	h.files = make([]pathEntry, 1, 1+c.Remaining()/usualFileBytes)
 	for name := c.CString(); name != ""; name = c.CString() {
 		h.files = append(h.files, pathEntry{name: name, directory: c.ULEB()})
 		c.ULEB() // time

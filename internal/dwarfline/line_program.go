@@ -54,6 +54,8 @@ func (d *decoder) runLineProgram(h *lineHeader) error {
 		advances[opcode].line = int32(h.lineBase) + adjusted%int32(h.lineRange)
 	}
 
+	const usualRowBytes = 5
+	d.lines = grown(d.lines, c.Remaining()/usualRowBytes)
 	s := d.startSequence(&c)
 	for c.Remaining() > 0 {
 		switch opcode := c.U8(); {
@@ -116,7 +118,7 @@ func (d *decoder) emitRow(s *lineState) {
 		last := len(d.lines) - 1
 		switch {
 		case last < s.first || d.lines[last].Addr < s.row.Addr:
-			d.lines = append(d.lines, s.row)
+			d.lines = append(grown(d.lines, 1), s.row)
 		case d.lines[last].Addr == s.row.Addr:
 			d.lines[last] = s.row // the earlier row covers nothing
 		default:

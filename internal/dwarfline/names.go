@@ -23,7 +23,7 @@ func (d *decoder) routine(e *entry) uint32 {
 			return number
 		}
 	}
-	d.out.Routines = append(d.out.Routines, d.describe(d.unit, e))
+	d.out.Routines = append(grown(d.out.Routines, 1), d.describe(d.unit, e))
 	number := uint32(len(d.out.Routines))
 	if origin.unit != nil {
 		d.routines[origin] = number

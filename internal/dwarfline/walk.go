@@ -110,7 +110,7 @@ func (d *decoder) visitFunction(e *entry) (s scope, err error) {
 			f.Entry = r.Start // compilers list first the part that is entered
 		}
 		f.Range, f.order = object.Range{Start: r.Start, End: min(r.End, end)}, len(d.functions)
-		d.functions = append(d.functions, f)
+		d.functions = append(grown(d.functions, 1), f)
 		s.parts++
 	}
 	return s, nil
@@ -124,7 +124,7 @@ func (d *decoder) visitInline(e *entry) (s scope, err error) {
 		return s, err
 	}
 	entered, _ := d.unit.address(e, attrLowPC)
-	d.out.Calls = append(d.out.Calls, object.Call{
+	d.out.Calls = append(grown(d.out.Calls, 1), object.Call{
 		Routine: d.routine(e),
 		Parent:  d.scopes[len(d.scopes)-1].call,
 		Entry:   object.VMAddr(entered),
@@ -145,7 +145,7 @@ func (d *decoder) closeScope() int {
 	if s.parts > 0 {
 		// Functions nest, so a function's inlined code is contiguous only now.
 		first := len(d.inlines)
-		d.inlines, d.pending = append(d.inlines, d.pending[s.firstRange:]...), d.pending[:s.firstRange]
+		d.inlines, d.pending = append(grown(d.inlines, len(d.pending)-s.firstRange), d.pending[s.firstRange:]...), d.pending[:s.firstRange]
 		for i := range s.parts {
 			d.functions[s.firstPart+i].Inlines = d.inlines[first:]
 		}

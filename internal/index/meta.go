@@ -28,7 +28,7 @@ func (w *writer) meta(meta *Meta) {
 	if err != nil && w.err == nil {
 		w.err = err
 	}
-	w.blob(string(encoded))
+	w.blob([]string{string(encoded)})
 }
 
 func (f *file) readMeta() (*Meta, error) {

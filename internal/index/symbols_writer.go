@@ -17,7 +17,7 @@ var ErrTooLarge = errors.New("the module has over 4 GiB of names or 4 billion li
 type SymbolsWriter struct {
 	parts, aliases, data          rows[uint64]
 	lines, calls, routines, files rows[uint32]
-	pool                          []string
+	pool                          [][]string // in chunks, like rows
 	poolSize                      uint64
 }
 
@@ -41,7 +41,10 @@ func (s *SymbolsWriter) addString(text string) (offset, length uint32) {
 		return 0, 0
 	}
 	offset = uint32(s.poolSize) // Write refuses a pool that overflows this
-	s.pool = append(s.pool, text)
+	if len(s.pool) == 0 || len(s.pool[len(s.pool)-1]) == rowsPerChunk {
+		s.pool = append(s.pool, make([]string, 0, rowsPerChunk))
+	}
+	s.pool[len(s.pool)-1] = append(s.pool[len(s.pool)-1], text)
 	s.poolSize += uint64(len(text))
 	return offset, uint32(len(text))
 }

@@ -43,7 +43,7 @@ func WriteUnwind(to io.Writer, meta *Meta, table *cfi.Table, functions []object.
 		r.add(uint64(function.Start-meta.TextVMAddr), function.Size())
 	}
 	writeRows(w, &r)
-	w.blob(pieces...)
+	w.blob(pieces)
 	return w.finish()
 }
 

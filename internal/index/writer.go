@@ -61,13 +61,21 @@ func (w *writer) startTable(rowCount uint64, widths []uint8) {
 	w.directory = append(append(w.directory, uint8(len(widths))), widths...)
 }
 
-// blob writes the pieces as one table of single bytes.
-func (w *writer) blob(pieces ...string) {
+// blob writes chunks of pieces as one table of single bytes.
+func (w *writer) blob(chunks ...[]string) {
 	var size uint64
-	for _, piece := range pieces {
-		size += uint64(len(piece))
+	for _, pieces := range chunks {
+		for _, piece := range pieces {
+			size += uint64(len(piece))
+		}
 	}
 	w.startTable(size, []uint8{8})
+	for _, pieces := range chunks {
+		w.write(pieces)
+	}
+}
+
+func (w *writer) write(pieces []string) {
 	for _, piece := range pieces {
 		for len(piece) > 0 {
 			n := min(len(piece), flushSize-len(w.buf))

@@ -3,9 +3,15 @@ package inflate
 import (
 	"encoding/binary"
 	"errors"
+
+	"symbolserver/internal/mapfile"
 )
 
-const maxMatch = 258
+const (
+	maxMatch = 258
+	// dropEvery keeps a mapped input from staying in memory beside its output.
+	dropEvery = 1 << 20
+)
 
 var (
 	errDamaged = errors.New("its compressed data is damaged")
@@ -23,7 +29,11 @@ type decoder struct {
 // deflate fills out exactly, and returns the input that follows the stream.
 func deflate(out, in []byte) (rest []byte, err error) {
 	d := &decoder{in: in, out: out}
-	for last := false; !last && err == nil; {
+	for last, dropped := false, uint64(0); !last && err == nil; {
+		if d.read-dropped >= dropEvery && d.read <= uint64(len(in)) {
+			mapfile.Drop(in[dropped:d.read])
+			dropped = d.read
+		}
 		last = d.take(1) == 1
 		switch d.take(2) {
 		case 0:

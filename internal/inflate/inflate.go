@@ -114,5 +114,7 @@ func allocate(stream []byte, size uint64) ([]byte, error) {
 	if err := CheckSize(stream, size); err != nil {
 		return nil, err
 	}
-	return make([]byte, size), nil
+	out := make([]byte, size)
+	adviseHugePages(out)
+	return out, nil
 }

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -44,6 +43,7 @@ func Map(f *os.File) (*File, error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "map", Path: f.Name(), Err: err}
 	}
+	live.add(data)
 	return &File{data}, nil
 }
 
@@ -57,18 +57,9 @@ func (f *File) Close() error {
 		return nil
 	}
 	f.data = nil
+	live.remove(data)
 	if err := unix.Munmap(data); err != nil {
 		return fmt.Errorf("unmapping a file: %w", err)
 	}
 	return nil
-}
-
-// Drop takes the whole pages inside b out of the resident set; they are read
-// again when next touched. b must be part of a File: on the heap, Linux would zero them.
-func Drop(b []byte) {
-	page := os.Getpagesize()
-	skip := int(-uintptr(unsafe.Pointer(unsafe.SliceData(b))) % uintptr(page))
-	if whole := (len(b) - skip) / page * page; whole > 0 {
-		_ = unix.Madvise(b[skip:skip+whole], unix.MADV_DONTNEED) // only advice
-	}
 }

@@ -34,6 +34,7 @@ func TestBytesSurviveDrop(t *testing.T) {
 		f, _ := mapped(t, data)
 		Drop(f.Bytes())
 		Drop(f.Bytes()[size:])
+		Drop(data) // on the heap
 		if !bytes.Equal(f.Bytes(), data) {
 			t.Errorf("%d bytes differ", len(data))
 		}

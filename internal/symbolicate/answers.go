@@ -20,6 +20,7 @@ type answers struct {
 	// hasTrampolines spares most requests the search for signal frames.
 	hasTrampolines bool
 
+	prefetch *prefetch // nil for a short request
 	location *index.Location
 	counts   [2][stack.FrameStatuses]int // of frames: the app's, then the system's
 }
@@ -41,8 +42,10 @@ func newAnswers(ctx context.Context, s *Symbolicator, request *stack.Request) *a
 	return a
 }
 
-func (a *answers) markNeeded() {
+// markNeeded finds the modules that frames lie in, and counts the frames.
+func (a *answers) markNeeded() (frames int) {
 	for s := range a.request.Stacks {
+		frames += len(a.request.Stacks[s].Frames)
 		for _, frame := range a.request.Stacks[s].Frames {
 			module := int(frame.Module)
 			if frame.Kind == stack.Address {
@@ -53,6 +56,7 @@ func (a *answers) markNeeded() {
 			}
 		}
 	}
+	return frames
 }
 
 func (a *answers) Modules() []stack.ModuleAnswer { return a.modules }
@@ -80,6 +84,7 @@ func (a *answers) Close() {
 }
 
 func (a *answers) release() {
+	a.stopPrefetch()
 	for i := range a.uses {
 		a.uses[i].Close()
 	}

@@ -42,11 +42,12 @@ func New(config Config) *Symbolicator {
 // Symbolicate implements stack.Symbolicator. Its only error is unwindcache.ErrBusy.
 func (s *Symbolicator) Symbolicate(ctx context.Context, request *stack.Request) (stack.Answers, error) {
 	a := newAnswers(ctx, s, request)
-	a.markNeeded()
+	frames := a.markNeeded()
 	if err := a.settleModules(); err != nil {
 		a.release()
 		return nil, err
 	}
 	a.addUnwindNotes()
+	a.startPrefetch(frames)
 	return a, nil
 }

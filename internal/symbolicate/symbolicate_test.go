@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,7 +48,7 @@ func readBinary(t *testing.T, fixture string, load object.Address) binary {
 	return b
 }
 
-func openService(t *testing.T, config service.Config, fixtures ...string) *service.Service {
+func openService(t testing.TB, config service.Config, fixtures ...string) *service.Service {
 	t.Helper()
 	if config.Store = t.TempDir(); config.CacheDir == "" {
 		config.CacheDir = t.TempDir()
@@ -243,6 +244,20 @@ func TestIndexCutShortWhileInUseIsRebuilt(t *testing.T) {
 	})
 	if frames, _ := ask(t, s, request); err != nil || cut != 1 || frames[0].Symbol != "main" {
 		t.Errorf("after cutting %d indexes (%v): %+v", cut, err, frames[0])
+	}
+}
+
+func TestLongRequestAnswersAsShortOnesDo(t *testing.T) {
+	b := readBinary(t, "macho/arm64.dwarf", 0)
+	short := requestOf([]stack.Module{b.module})
+	for offset := b.offsets["left_twin"]; offset < b.offsets["hand_written"]; offset += 4 {
+		short.Stacks[0].Frames = append(short.Stacks[0].Frames, stack.Frame{Number: offset})
+	}
+	const repeats = 50
+	want, _ := ask(t, openService(t, service.Config{}, "macho/arm64.dwarf"), short)
+	got, _ := ask(t, openService(t, service.Config{}, "macho/arm64.dwarf"), requestOf(short.Modules, slices.Repeat(short.Stacks[0].Frames, repeats)...))
+	if !reflect.DeepEqual(got, slices.Repeat(want, repeats)) {
+		t.Error("the answers differ")
 	}
 }
 

@@ -47,7 +47,9 @@ func (c *Cache) build(l *load, located *catalog.Located) (*table, error) {
 	}
 
 	start := time.Now()
-	input := indexer.Input{Images: files.Images, Companion: files.Companion}
+	input := indexer.Input{Images: files.Images, Companion: files.Companion, Spawn: c.spawn}
+	c.pace.working.Add(1)
+	defer c.pace.working.Add(-1)
 	t, err := c.writeIndex(l, originOf(located), func(w io.Writer) error {
 		return mapfile.Guard(func() error { return l.key.kind.build(c.ctx, w, input) })
 	})

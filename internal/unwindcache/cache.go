@@ -95,6 +95,7 @@ type Cache struct {
 	lookups, downloads, builds, prepares, publishes slots
 	buildMemory                                     *semaphore.Weighted
 	counts                                          counters
+	pace                                            pace
 
 	mu        sync.Mutex
 	closed    bool

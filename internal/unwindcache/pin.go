@@ -54,6 +54,9 @@ func (c *Cache) WarmSymbols(ref catalog.Ref) (pin *Pin[*index.Symbols], settled 
 	c.mu.Lock()
 	t, err := c.recall(key{symbolsKind, ref.ID}, usableName(ref.Name), now)
 	c.mu.Unlock()
+	if t != nil {
+		c.pace.warmUntil.Store(int64(now + warmWindow))
+	}
 	pin, err = pinOf[*index.Symbols](t, err)
 	return pin, t != nil || err != nil, err
 }

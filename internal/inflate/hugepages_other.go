@@ -1,0 +1,5 @@
+//go:build !linux
+
+package inflate
+
+func adviseHugePages([]byte) {}

@@ -1,0 +1,59 @@
+package mapfile
+
+import (
+	"os"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// leastDrop is the smallest run of bytes that is worth a system call.
+const leastDrop = 64 << 10
+
+// Drop takes the whole pages inside b out of the resident set; they are read
+// again when next touched. It does nothing unless b is part of a File: on the
+// heap, Linux would zero them.
+func Drop(b []byte) {
+	if len(b) < leastDrop || !live.holds(b) {
+		return
+	}
+	page := os.Getpagesize()
+	skip := int(-address(b) % uintptr(page))
+	_ = unix.Madvise(b[skip:skip+(len(b)-skip)/page*page], unix.MADV_DONTNEED) // only advice
+}
+
+// mappings is the size of each mapping that is large enough to drop from, by its address.
+type mappings struct {
+	mu    sync.Mutex
+	sizes map[uintptr]int
+}
+
+var live = mappings{sizes: map[uintptr]int{}}
+
+func (m *mappings) add(data []byte) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(data) >= leastDrop {
+		m.sizes[address(data)] = len(data)
+	}
+}
+
+func (m *mappings) remove(data []byte) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.sizes, address(data))
+}
+
+func (m *mappings) holds(b []byte) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for start, size := range m.sizes {
+		if address(b)-start < uintptr(size) {
+			return true
+		}
+	}
+	return false
+}
+
+func address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
