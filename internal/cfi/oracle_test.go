@@ -51,11 +51,11 @@ func hex(digits string) uint64 {
 }
 
 // forEachInput runs a check on fixtures of testdata/unwind, and on real inputs.
-func forEachInput(t *testing.T, fixtures, real []string, check func(t *testing.T, path string)) {
+func forEachInput(t *testing.T, fixtures, downloaded []string, check func(t *testing.T, path string)) {
 	for _, name := range fixtures {
 		t.Run(name, func(t *testing.T) { check(t, testenv.Fixture(t, "unwind/"+name)) })
 	}
-	for _, name := range real {
+	for _, name := range downloaded {
 		t.Run(filepath.Base(name), func(t *testing.T) { check(t, testenv.Real(t, name)) })
 	}
 }

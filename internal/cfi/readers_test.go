@@ -138,7 +138,7 @@ func unwindInfo(common, own uint32, regular ...uint32) []byte {
 		words(1, header, 1, 0, 0, index, 3, common),
 		words(0x100, index+36, 0, 0x200, index+36+uint32(len(page)), 0, 0x230, 0, 0),
 		page,
-		words(3, 2<<16|12, 1<<16|20, 0<<24|0, 1<<24|0x10, own))
+		words(3, 2<<16|12, 1<<16|20, 0, 1<<24|0x10, own))
 }
 
 func TestARM64Encodings(t *testing.T) {

@@ -143,11 +143,13 @@ func (o *amd64Operation) readOpcode(c *cursor.Cursor) byte {
 	var opcodeMap int
 	switch first := o.opcode; first {
 	case 0x0f:
-		o.opcode = map0F | int(c.U8())
-		if o.opcode == map0F|0x38 {
+		switch second := c.U8(); second {
+		case 0x38:
 			o.opcode = map0F38 | int(c.U8())
-		} else if o.opcode == map0F|0x3a {
+		case 0x3a:
 			o.opcode = map0F3A | int(c.U8())
+		default:
+			o.opcode = map0F | int(second)
 		}
 	case 0xc5, 0xc4, 0x62:
 		last := c.U8()

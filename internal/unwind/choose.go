@@ -75,6 +75,10 @@ func (u *Unwinder) choose(p *program, s *step) {
 		return
 	}
 
+	if !s.interrupted && p.followsEveryInstruction(s.rule) && !s.losesReturnAddress(p.cpu) && !p.callsHelper(s.offset) {
+		return // exceptions depend on this rule
+	}
+
 	var state state
 	var sure, found bool
 	if inFunction && (kind != opaque && kind != finisher || p.isEntry(start)) {
@@ -94,6 +98,13 @@ func (u *Unwinder) choose(p *program, s *step) {
 	case found && (s.rule == "" || s.interrupted && !p.followsEveryInstruction(s.rule) || s.losesReturnAddress(p.cpu)):
 		s.useState(&state)
 	}
+}
+
+// callsHelper reports whether the call that ends at an offset is to a helper, which may be made before the CFI has caught up.
+func (p *program) callsHelper(end object.Offset) bool {
+	at := end - arm64Size
+	i := p.peek(at)
+	return p.cpu == cfi.ARM64 && i.flow == call && trace{program: p, depth: 1}.shapeOf(i.target(at)) >= tidy
 }
 
 // losesReturnAddress reports whether the rule has a caller's return address still in the link register.

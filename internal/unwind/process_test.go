@@ -121,17 +121,19 @@ func (c *codeImage) Header() *object.Header                { return &c.header }
 func (c *codeImage) Section(string) ([]byte, error)        { return c.code, nil }
 func (c *codeImage) Symbols() (*object.SymbolTable, error) { return new(object.SymbolTable), nil }
 
-// moduleWith returns a module at app that has one row for all of its first 256
-// bytes, or else some code, which is two functions.
+// moduleWith returns a module at app that has a row for its first 256 bytes, or
+// some code, which is two functions, or both: the row then starts a byte late.
 func moduleWith(t testing.TB, cpu *cfi.CPU, row *cfi.Row, code []byte) *loadedModule {
 	t.Helper()
 	image := &codeImage{object.Header{Arch: cpu.Arch, Format: object.ELF, Kind: object.DebugInfo}, code}
 	table, size := cfi.NewTable(nil), object.VMAddr(len(code))
 	var functions []object.Range
-	if row != nil {
-		table.Row(object.Range{End: 256}, row)
+	if entry := cpu.EntryRow(); row != nil {
+		table.Row(object.Range{End: min(size, 1)}, &entry)
+		table.Row(object.Range{Start: min(size, 1), End: 256}, row)
 		table.Settle()
-	} else {
+	}
+	if code != nil {
 		image.header.Kind = object.Executable
 		image.header.Sections = []object.Section{{Name: ".text", Range: object.Range{End: size}, Code: true, Stored: true}}
 		functions = []object.Range{{End: size / 8 * 4}, {Start: size / 8 * 4, End: size}}

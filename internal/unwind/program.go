@@ -87,6 +87,9 @@ func (p *program) isEntry(at object.Offset) bool {
 	if start, _, ok := p.index.Function(at); !ok || start != at {
 		return false
 	}
+	if i := p.peek(at); i.flow == padding { // gcc puts one before a part that starts with a handler
+		at += object.Offset(i.size)
+	}
 	rule := p.index.Rule(at)
 	return rule == "" || rule.Compact() || rule.Row().CFA == p.cpu.EntryRow().CFA
 }

@@ -66,15 +66,25 @@ func callSites(m *loadedModule) (sites []object.Offset) {
 func TestAnalysisAgreesWithRealTablesAtEveryCall(t *testing.T) {
 	for _, name := range []string{testenv.Glibc, testenv.NativeScriptBinary} {
 		m := loadFile(t, testenv.Real(t, name), 0)
-		walker := new(Unwinder).NewWalker(t.Context(), m.cpu(), nil, false)
-		sites := callSites(m)
+		var unwinder Unwinder
+		unwinder.start.Do(unwinder.prepare)
+		p, sites, agreed := m.code(m.cpu()), callSites(m), 0
 		for _, at := range sites {
-			if step := walker.stepAt(&m.Module, site{offset: at}); step.trust == TrustInstructions {
-				t.Errorf("%s: the analysis overrides the table at %#x", name, at)
+			p.fuel = fuelPerRule
+			start, end, _ := m.Index.Function(at - 1)
+			if !p.isEntry(start) {
+				continue
+			}
+			step := tableStep(site{offset: at}, m.Index.Rule(at-1))
+			state, sure, found := p.stateAt(unwinder.analysis(p, start, end), at, true)
+			if found && step.useState(&state) && step.trust != TrustInstructions {
+				agreed++
+			} else if sure && step.trust == TrustInstructions {
+				t.Errorf("%s: the analysis is sure that the table is wrong at %#x", name, at)
 			}
 		}
-		if len(sites) < 10_000 {
-			t.Errorf("%s has only %d calls", name, len(sites))
+		if t.Logf("%d of %d calls", agreed, len(sites)); agreed < len(sites)*98/100 || agreed < 10_000 {
+			t.Errorf("%s: the analysis agrees at only %d of %d calls", name, agreed, len(sites))
 		}
 	}
 }

@@ -91,7 +91,8 @@ func entryState(cpu *cfi.CPU) state {
 
 func each(set cfi.RegisterSet) iter.Seq[cfi.Register] {
 	return func(yield func(cfi.Register) bool) {
-		for ; set != 0 && yield(cfi.Register(bits.TrailingZeros64(uint64(set)))); set &= set - 1 {
+		for set != 0 && yield(cfi.Register(bits.TrailingZeros64(uint64(set)))) {
+			set &= set - 1
 		}
 	}
 }

@@ -267,3 +267,18 @@ func TestFollow32(t *testing.T) {
 		}
 	}
 }
+
+func TestColdPartThatStartsWithANopIsNoEntry(t *testing.T) {
+	row := cfi.AMD64.EntryRow()
+	row.CFA.Offset = 24
+	code := []byte{
+		0x90,             // nop, with the CFI of an entry
+		0x48, 0x89, 0xc7, // mov %rax, %rdi
+		0x0f, 0x0b, // ud2
+		15: 0,
+	}
+	thread := newThread(cfi.AMD64, map[string]uint64{"rip": app + 4}, 1, 2, 0)
+	if got := summary(walk(t, cfi.AMD64, testProcess{moduleWith(t, cfi.AMD64, &row, code)}, thread)); got != "100000004:context complete" {
+		t.Error(got)
+	}
+}

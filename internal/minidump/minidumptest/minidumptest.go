@@ -8,8 +8,17 @@ import (
 
 // The numbers of some processors and systems.
 const (
-	X86, ARM, AMD64, ARM64, OldARM64    = 0, 5, 9, 12, 0x8003
-	Windows, MacOS, IOS, Linux, Android = 2, 0x8101, 0x8102, 0x8201, 0x8203
+	X86      = 0
+	ARM      = 5
+	AMD64    = 9
+	ARM64    = 12
+	OldARM64 = 0x8003
+
+	Windows = 2
+	MacOS   = 0x8101
+	IOS     = 0x8102
+	Linux   = 0x8201
+	Android = 0x8203
 )
 
 // Dump is a dump to write.
