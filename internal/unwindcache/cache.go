@@ -158,10 +158,13 @@ func (c *Cache) changed(module object.Identity) {
 		for _, id := range [...]object.ID{module.ID, module.GUID} {
 			k := key{kind, id}
 			c.verdicts.Remove(k)
-			delete(c.loads, k) // it has been overtaken, and its outcome is not kept
+			overtaken := c.loads[k]
+			delete(c.loads, k) // so its outcome is not kept
 			if t, ok := c.tables.Peek(k); ok {
 				t.outdated = true
 				c.start(k, t.ref)
+			} else if overtaken != nil {
+				c.start(k, overtaken.ref) // a module that was asked for must end up warm
 			}
 		}
 	}

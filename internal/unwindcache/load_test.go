@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"symbolserver/internal/indexer"
+	"symbolserver/internal/object"
 	"symbolserver/internal/store/storetest"
 	"symbolserver/internal/testenv"
 )
@@ -147,4 +148,20 @@ func TestCloseEndsLoads(t *testing.T) {
 		t.Errorf("a pin that outlived the cache gave %q", got)
 	}
 	r.expect(modules[0], errClosed.Error())
+}
+
+func TestAModuleIsWarmAfterItsFirstLoadWasOvertaken(t *testing.T) {
+	s3, modules := stored(t, 1)
+	r := newReplica(t, s3.Location)
+	s3.Break(storetest.Hang())
+	first := r.askBehind(t.Context(), modules[0])
+	r.changed(object.UUIDIdentity(object.ID(modules[0].ID)))
+	s3.Heal()
+	<-first
+	r.settle()
+	pin, settled, err := r.WarmSymbols(refOf(modules[0]))
+	if !settled || err != nil || lookUp(pin, modules[0]) != resolved {
+		t.Errorf("settled: %v, %v", settled, err)
+	}
+	r.expectBuilds(1)
 }
