@@ -70,9 +70,25 @@ func (r row) get32(column int) uint32 { return uint32(r.get(column)) }
 // floor finds the last of the rows from first up to end whose column 0, by
 // which they are sorted, is at most key.
 func (t *table) floor(key, first, end uint64) (i uint64, ok bool) {
+	if first > end || end > t.rows {
+		t.file.damaged.Store(true)
+		return 0, false
+	}
 	low, high := first, end
-	for low < high {
+	for (high-low)*t.stride > blockSize {
 		if middle := low + (high-low)/2; t.row(middle).get(0) <= key {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	// The rest lies in two blocks at most, so one check serves all its steps.
+	stride, mask, data := t.stride, t.columns[0].mask, t.file.body[t.offset:]
+	if low < high && !t.file.verify(t.offset+low*stride, (high-low)*stride+1) {
+		return 0, false
+	}
+	for low < high {
+		if middle := low + (high-low)/2; binary.LittleEndian.Uint64(data[middle*stride:])&mask <= key {
 			low = middle + 1
 		} else {
 			high = middle

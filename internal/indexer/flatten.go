@@ -32,8 +32,8 @@ func (b *builder) addLines(f *object.Function, r object.Range) {
 	var position, lastPosition object.Position
 	var lastCall uint32
 	var described uint64
-	for at, next := r.Start, r.Start; at < r.End; at = next {
-		next = r.End
+	for at := r.Start; at < r.End; {
+		next := r.End
 		for ; len(lines) > 0 && lines[0].Addr <= at; lines = lines[1:] {
 			position = b.position(lines[0].Position)
 		}
@@ -63,6 +63,7 @@ func (b *builder) addLines(f *object.Function, r object.Range) {
 		if position.Line != 0 || call != 0 {
 			described += uint64(next - at)
 		}
+		at = next
 	}
 	if b.text.Contains(r.Start + b.shift) {
 		b.meta.Coverage.LineBytes += described
