@@ -20,6 +20,7 @@ security:
 tags:
   - {name: symbolicate, description: Addresses to names.}
   - {name: modules, description: The stored debug files.}
+  - {name: profiler, description: "For the Firefox Profiler, samply and pprof. The first two keep their own spelling, and unknown fields are ignored."}
   - {name: debuginfod, description: "elfutils' protocol, for gdb, lldb, perf and profilers. Needs `--serve-files`."}
   - {name: sentry, description: "The calls of `sentry-cli debug-files upload`. All need the right to write."}
   - {name: operations, description: For probes and scrapers. They need no token and ignore query parameters.}
@@ -294,6 +295,42 @@ paths:
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "503": {$ref: "#/components/responses/Unavailable"}
+
+  /symbolicate/v5:
+    post:
+      operationId: profilerSymbolicate
+      tags: [profiler]
+      summary: Mozilla's symbolication API
+      description: |
+        The body is a list of jobs, or one job. Offsets are looked up exactly as sent. The reply matches the request job
+        for job and frame for frame, and is gzip encoded if `Accept-Encoding` allows.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              anyOf:
+                - type: object
+                  required: [jobs]
+                  properties:
+                    jobs: {type: array, items: {$ref: "#/components/schemas/ProfilerJob"}}
+                - $ref: "#/components/schemas/ProfilerJob"
+            example:
+              memoryMap: [[Demo, 4C4C44B555553144A1D20F6E1B7C9A300]]
+              stacks: [[[0, 16172]]]
+      responses:
+        "200":
+          description: All that could be answered.
+          headers:
+            Retry-After: {$ref: "#/components/headers/RetryIncomplete"}
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [results]
+                properties:
+                  results: {type: array, items: {$ref: "#/components/schemas/ProfilerResult"}}
+        default: {$ref: "#/components/responses/ProfilerError"}
 
   /buildid/{id}/debuginfo:
     get:
@@ -658,6 +695,11 @@ components:
       content:
         text/plain:
           schema: {type: string}
+    ProfilerError:
+      description: The statuses are as on other routes.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/ProfilerFailure"}
     SentryError:
       description: The statuses are as on other routes.
       content:
@@ -1048,6 +1090,73 @@ components:
               last_seen: {type: string, format: date-time}
 
     SHA1: {type: string, pattern: "^[0-9a-f]{40}$"}
+    ProfilerFailure:
+      type: object
+      required: [title, error]
+      properties:
+        title: {type: string, description: The cause.}
+        error: {type: string, description: The same.}
+    ProfilerJob:
+      type: object
+      required: [memoryMap, stacks]
+      properties:
+        memoryMap:
+          type: array
+          items: {type: array, description: A name and a Breakpad id., minItems: 2, maxItems: 2, items: {type: string}}
+        stacks:
+          type: array
+          items:
+            type: array
+            items:
+              type: array
+              description: An index into `memoryMap` and an offset. Either may be -1, for none.
+              minItems: 2
+              maxItems: 2
+              items: {type: number, minimum: -1}
+    ProfilerResult:
+      type: object
+      required: [stacks, found_modules]
+      additionalProperties: false
+      properties:
+        stacks: {type: array, items: {type: array, items: {$ref: "#/components/schemas/ProfilerFrame"}}}
+        found_modules:
+          type: object
+          description: By `NAME/ID`, spelt as in the request. It is null for a module that no frame of the request needed.
+          additionalProperties: {type: boolean, nullable: true}
+        module_errors:
+          type: object
+          description: Why each module that is false is so.
+          additionalProperties:
+            type: array
+            items:
+              type: object
+              required: [name, message]
+              properties:
+                name: {type: string, enum: [missing, malformed, unavailable]}
+                message: {type: string}
+    ProfilerFrame:
+      type: object
+      required: [frame, module, module_offset]
+      additionalProperties: false
+      properties:
+        frame: {type: integer, description: Its position in its stack.}
+        module: {type: string}
+        module_offset: {type: string, pattern: "^-?0x[0-9a-f]+$"}
+        function: {type: string, description: The outermost function.}
+        function_offset: {type: string, pattern: "^0x[0-9a-f]+$"}
+        function_size: {type: string, pattern: "^0x[0-9a-f]+$"}
+        file: {type: string}
+        line: {type: integer, minimum: 1}
+        inlines:
+          type: array
+          description: Innermost first.
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              function: {type: string}
+              file: {type: string}
+              line: {type: integer, minimum: 1}
     SentryChunkOptions:
       type: object
       additionalProperties: false

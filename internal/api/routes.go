@@ -8,6 +8,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"symbolserver/internal/api/debuginfod"
+	"symbolserver/internal/api/profiler"
 	"symbolserver/internal/api/route"
 	"symbolserver/internal/api/web"
 )
@@ -41,6 +42,7 @@ func (s *Server) Routes() []route.Route {
 	return slices.Concat(
 		own,
 		debuginfod.Routes(s.service.Catalog),
+		profiler.Routes(s.service),
 		s.sentry.Routes(),
 		web.Routes(),
 	)

@@ -76,8 +76,8 @@ func (e *Encoder) Close() error {
 	return e.err
 }
 
-// comma separates item i of a list from the one before.
-func (e *Encoder) comma(i int) {
+// Comma separates item i of a list from the one before.
+func (e *Encoder) Comma(i int) {
 	if i > 0 {
 		e.buf = append(e.buf, ',')
 	}
@@ -111,7 +111,7 @@ func (e *Encoder) listField(key string, values []string) {
 	e.Raw(key)
 	e.Raw("[")
 	for i, value := range values {
-		e.comma(i)
+		e.Comma(i)
 		e.String(value)
 	}
 	e.Raw("]")

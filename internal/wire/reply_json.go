@@ -34,11 +34,11 @@ func (e *Encoder) Stacks(request *stack.Request, answers stack.Answers) {
 	e.Raw(`"stacks":[`)
 	for i := range request.Stacks {
 		s := &request.Stacks[i]
-		e.comma(i)
+		e.Comma(i)
 		e.stackHead(s)
 		for j := range s.Frames {
 			answers.Frame(i, j, answer)
-			e.comma(j)
+			e.Comma(j)
 			e.frame(answer, labels)
 			if len(s.Notes) > 0 {
 				e.note(s.Note(j), s.Tree)
@@ -53,7 +53,7 @@ func (e *Encoder) Stacks(request *stack.Request, answers stack.Answers) {
 	e.Raw(`],"modules":[`)
 	modules := answers.Modules()
 	for i := range modules {
-		e.comma(i)
+		e.Comma(i)
 		e.module(&modules[i])
 		e.Spill()
 	}
@@ -108,7 +108,7 @@ func (e *Encoder) frame(a *stack.FrameAnswer, labels [][]byte) {
 	}
 	e.Raw(`,"inlines":[`)
 	for i := range a.Inlines {
-		e.comma(i)
+		e.Comma(i)
 		// Every field is optional and starts with a comma: the first becomes the brace.
 		start := len(e.buf)
 		e.names(&a.Inlines[i])

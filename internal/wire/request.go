@@ -36,7 +36,7 @@ func ReadRequest(body []byte, options Options) (*stack.Request, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	body = asUTF8(body)
+	body = AsUTF8(body)
 	b := requestBuilder{options: options, request: &stack.Request{MatchByName: options.MatchByName}}
 	read := b.readText
 	if isJSON(body) {
@@ -50,7 +50,7 @@ func ReadRequest(body []byte, options Options) (*stack.Request, error) {
 
 // IsRequest reports whether a file that starts so is a request, and not a report or a log.
 func IsRequest(head []byte) bool {
-	head = asUTF8(head)
+	head = AsUTF8(head)
 	if isJSON(head) {
 		return startsAsJSONRequest(head)
 	}
@@ -82,8 +82,8 @@ func isJSON(body []byte) bool {
 	return bytes.HasPrefix(bytes.TrimLeft(body, " \t\r\n"), []byte("{"))
 }
 
-// asUTF8 undoes what editors and shells on Windows do to a saved file.
-func asUTF8(body []byte) []byte {
+// AsUTF8 undoes what editors and shells on Windows do to a saved file.
+func AsUTF8(body []byte) []byte {
 	if len(body) >= 2 && (body[0] == 0xff && body[1] == 0xfe || body[0] == 0xfe && body[1] == 0xff) {
 		if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body); err == nil {
 			return decoded

@@ -18,7 +18,7 @@ func WriteRequest(w io.Writer, request *stack.Request) error {
 	e := NewEncoder(w)
 	e.Raw(`{"modules":[`)
 	for i := range request.Modules {
-		e.comma(i)
+		e.Comma(i)
 		e.requestModule(&request.Modules[i])
 		e.Spill()
 	}
@@ -27,10 +27,10 @@ func WriteRequest(w io.Writer, request *stack.Request) error {
 	e.Raw(`,"stacks":[`)
 	for i := range request.Stacks {
 		s := &request.Stacks[i]
-		e.comma(i)
+		e.Comma(i)
 		e.Raw(`{"frames":[`)
 		for j := 0; e.Spill() && j < len(s.Frames); j++ {
-			e.comma(j)
+			e.Comma(j)
 			e.requestFrame(s.Frames[j], j, s.Note(j).Function)
 		}
 		e.Raw("]}")

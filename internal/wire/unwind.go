@@ -13,7 +13,7 @@ import (
 
 // ReadUnwindRequest reads threads to unwind. The result does not alias body.
 func ReadUnwindRequest(body []byte, options Options) (*unwind.Request, error) {
-	body = asUTF8(body)
+	body = AsUTF8(body)
 	request := &unwind.Request{MatchByName: options.MatchByName, MaxFrames: options.MaxFrames}
 	r := unwindReader{Decoder: NewDecoder(body), options: options}
 	hasThreads := false

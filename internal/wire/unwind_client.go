@@ -24,7 +24,7 @@ func WriteUnwindRequest(w io.Writer, request *unwind.Request) error {
 	e.rawIf(`,"match_by_name":true`, request.MatchByName)
 	e.Raw(`,"modules":[`)
 	for i := range request.Modules {
-		e.comma(i)
+		e.Comma(i)
 		e.requestModule(&request.Modules[i])
 		e.Spill()
 	}
@@ -32,7 +32,7 @@ func WriteUnwindRequest(w io.Writer, request *unwind.Request) error {
 	written := 0
 	for i := range request.Threads {
 		if thread := &request.Threads[i]; thread.Registers.Known != 0 {
-			e.comma(written)
+			e.Comma(written)
 			e.thread(cpu, thread)
 			e.Spill()
 			written++

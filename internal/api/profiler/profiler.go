@@ -1,0 +1,82 @@
+// Package profiler speaks the Firefox Profiler's protocol: Mozilla's
+// symbolication API, and samply's routes for source and assembly. It answers
+// from our own symbols, or as a proxy for a server that does.
+//
+// The Profiler checks a whole reply against a schema, and one null or one
+// refusal costs it every library in the request. So an odd module is only ever
+// not found, and what is unknown is left out.
+package profiler
+
+import (
+	"io"
+	"mime"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+
+	"symbolserver/internal/api/route"
+	"symbolserver/internal/service"
+)
+
+const symbolicatePath = "/symbolicate/v5"
+
+// Routes returns the protocol's routes.
+func Routes(svc *service.Service) []route.Route {
+	s := server{svc}
+	return []route.Route{
+		post(symbolicatePath, route.Read, route.Lookups, s.symbolicate),
+	}
+}
+
+type server struct {
+	*service.Service
+}
+
+func post(path string, access route.Access, lane route.Lane, handle func(*route.Call) error) route.Route {
+	return route.Route{Method: http.MethodPost, Pattern: path, Access: access, Lane: lane, Profiler: true, Fail: writeError, Handle: handle}
+}
+
+// failure has the cause twice, since clients look for it under either name.
+type failure struct {
+	Title string `json:"title"`
+	Error string `json:"error"`
+}
+
+func writeError(w http.ResponseWriter, refusal *route.Error) {
+	_ = route.WriteJSON(w, refusal.Status, "application/json", failure{refusal.Detail, refusal.Detail}) // the client has gone
+}
+
+var compressors = sync.Pool{New: func() any {
+	w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // the level is valid
+	return w
+}}
+
+// stream lets write send a JSON reply, which is compressed if the client asks for that.
+func stream(c *route.Call, write func(io.Writer) error) error {
+	c.Header().Set("Content-Type", "application/json")
+	c.Header().Add("Vary", "Accept-Encoding")
+	if !acceptsGzip(c.Request) {
+		return write(c)
+	}
+	c.Header().Set("Content-Encoding", "gzip")
+	compressor := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(compressor)
+	compressor.Reset(c)
+	if err := write(compressor); err != nil {
+		return err
+	}
+	return compressor.Close()
+}
+
+func acceptsGzip(r *http.Request) bool {
+	for choice := range strings.SplitSeq(strings.Join(r.Header["Accept-Encoding"], ","), ",") {
+		if coding, params, _ := mime.ParseMediaType(choice); coding == "gzip" {
+			quality, err := strconv.ParseFloat(params["q"], 64)
+			return err != nil || quality > 0
+		}
+	}
+	return false
+}

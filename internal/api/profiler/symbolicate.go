@@ -1,0 +1,172 @@
+package profiler
+
+import (
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"symbolserver/internal/api/route"
+	"symbolserver/internal/stack"
+	"symbolserver/internal/wire"
+)
+
+func (s server) symbolicate(c *route.Call) error {
+	body, err := c.Body()
+	if err != nil {
+		return err
+	}
+	r, err := readRequest(body, c.Limits())
+	if err != nil {
+		return err
+	}
+	answers, err := s.Symbolicator.Symbolicate(c.Context(), r.lookup())
+	if err != nil {
+		return err
+	}
+	defer answers.Close()
+	if !stack.Complete(answers.Modules()) {
+		c.Header().Set("Retry-After", route.RetryAfter)
+	}
+	return stream(c, func(w io.Writer) error { return writeReply(w, r, answers) })
+}
+
+// replyWriter looks each frame up as it writes it, so a reply of any size takes one buffer.
+type replyWriter struct {
+	*wire.Encoder
+	*request
+	answers stack.Answers
+	answer  stack.FrameAnswer
+	next    int      // an index into frames
+	labels  []string // what follows "frame", for no module and then for each library
+}
+
+func writeReply(to io.Writer, r *request, answers stack.Answers) error {
+	w := replyWriter{Encoder: wire.NewEncoder(to), request: r, answers: answers, labels: []string{label("<unknown>")}}
+	for _, l := range r.libraries {
+		w.labels = append(w.labels, label(l.name))
+	}
+	w.Raw(`{"results":[`)
+	for i := 0; i < len(r.jobs) && w.Spill(); i++ {
+		w.Comma(i)
+		w.stacks(r.jobs[i].lengths)
+		w.modules(r.jobs[i].memoryMap)
+	}
+	w.Raw("]}\n")
+	return w.Close()
+}
+
+func label(module string) string {
+	text, _ := jsontext.AppendQuote([]byte(`,"module":`), module) // only bad UTF-8 can fail, and it is replaced
+	return string(text) + `,"module_offset":`
+}
+
+func (w *replyWriter) stacks(lengths []int32) {
+	w.Raw(`{"stacks":[`)
+	for i := 0; i < len(lengths) && w.Spill(); i++ {
+		w.Comma(i)
+		w.Raw("[")
+		for position := 0; position < int(lengths[i]) && w.Spill(); position++ {
+			w.Comma(position)
+			w.frame(position)
+		}
+		w.Raw("]")
+	}
+	w.Raw("]")
+}
+
+func (w *replyWriter) frame(position int) {
+	frame, a := w.frames[w.next], &w.answer
+	w.answers.Frame(0, w.next, a)
+	w.next++
+
+	w.Raw(`{"frame":`)
+	w.Int(position)
+	w.Raw(w.labels[frame.Module-stack.NoModule])
+	if frame.Kind == noOffset {
+		w.Raw(`"-0x1"`)
+	} else {
+		w.Hex(frame.Number)
+	}
+	w.place(",", &a.Place)
+	if a.Function != "" && a.HasFunctionOffset {
+		w.Raw(`,"function_offset":`)
+		w.Hex(a.FunctionOffset)
+		if a.FunctionSize != 0 {
+			w.Raw(`,"function_size":`)
+			w.Hex(a.FunctionSize)
+		}
+	}
+	if len(a.Inlines) > 0 {
+		w.Raw(`,"inlines":[`)
+		for i := range a.Inlines {
+			w.Comma(i)
+			w.Raw("{")
+			w.place("", &a.Inlines[i])
+			w.Raw("}")
+		}
+		w.Raw("]")
+	}
+	w.Raw("}")
+}
+
+// place writes the fields that are known, with separator before the first.
+func (w *replyWriter) place(separator string, p *stack.Place) {
+	if p.Function != "" {
+		w.Raw(separator)
+		w.Raw(`"function":`)
+		w.PlainString(p.Function, p.Plain)
+		separator = ","
+	}
+	if p.File != "" {
+		w.Raw(separator)
+		w.Raw(`"file":`)
+		w.PlainString(p.File, p.Plain)
+		separator = ","
+	}
+	if p.Line != 0 {
+		w.Raw(separator)
+		w.Raw(`"line":`)
+		w.Int(int(p.Line))
+	}
+}
+
+// modules ends a job's result. It comes after the frames, since a module can fail while they are read.
+func (w *replyWriter) modules(memoryMap []int32) {
+	modules := w.answers.Modules()
+	written := make(map[string]bool, len(memoryMap))
+	var failed []int32
+	w.Raw(`,"found_modules":{`)
+	for _, index := range memoryMap {
+		key := w.libraries[index].key()
+		if written[key] {
+			continue
+		}
+		w.Comma(len(written))
+		written[key] = true
+		w.String(key)
+		switch modules[index].Status {
+		case stack.ModuleFound:
+			w.Raw(":true")
+		case stack.ModuleUnused:
+			w.Raw(":null")
+		default:
+			w.Raw(":false")
+			failed = append(failed, index)
+		}
+		w.Spill()
+	}
+	if len(failed) > 0 {
+		w.Raw(`},"module_errors":{`)
+	}
+	for i, index := range failed {
+		w.Comma(i)
+		w.String(w.libraries[index].key())
+		w.Raw(`:[{"name":`)
+		w.String(string(modules[index].Status))
+		w.Raw(`,"message":`)
+		w.String(modules[index].Reason)
+		w.Raw("}]")
+		w.Spill()
+	}
+	w.Raw("}}")
+}
