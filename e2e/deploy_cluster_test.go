@@ -40,7 +40,11 @@ func startCluster(t *testing.T) *cluster {
 	}
 
 	dir := t.TempDir()
-	config := "daemon off; master_process off; pid " + dir + "/pid; events {}\nhttp {\n"
+	config := "daemon off; master_process off; pid " + dir + "/pid; events {}\n"
+	if os.Geteuid() == 0 {
+		config += "user root;\n" // its default is a group that not every system has
+	}
+	config += "http {\n"
 	for _, use := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
 		config += fmt.Sprintf("%s_temp_path %s/%[1]s;\n", use, dir)
 	}

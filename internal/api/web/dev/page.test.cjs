@@ -49,6 +49,11 @@ pageTest("a pasted report fills in when its dSYM is dropped", [], async ({ page,
   assert.equal(download.suggestedFilename(), "report.symbolicated.json");
   assert.equal(JSON.parse(fs.readFileSync(await download.path())).reports[0].stacks[0].frames[0].function, total);
 
+  await page.evaluate(() => Object.defineProperty(window, "isSecureContext", { value: false })); // as over plain HTTP
+  await page.getByRole("button", { name: "Copy" }).click();
+  await see("Copied");
+  assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^{"report_format"/);
+
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   const light = await background();
   await page.emulateMedia({ colorScheme: "dark" });
@@ -139,6 +144,22 @@ pageTest("names that look like markup stay text", [], async ({ page, url, paste,
     assert.ok(await fitsWidth(page));
   }
   await see(markup);
+});
+
+pageTest("long names are shortened until they are asked for", [], async ({ page, paste, see }) => {
+  const list = "std::vector<std::pair<int, long>, std::allocator<std::pair<int, long>>>";
+  const names = new Map([
+    [`${list}::push_back[abi:v1](int)`, "std::vector<>::push_back(int)"],
+    [`bool operator<(${list} const&, int)`, "bool operator<(std::vector<> const&, int)"],
+    [`<core::option::Option<fn() -> alloc::string::String> as core::fmt::Debug>::fmt`, "<core::option::Option<> as core::fmt::Debug>::fmt"],
+    [`${list}::unpaired<`, `${list}::unpaired<`],
+  ]);
+  const frames = [...names.keys()].map((name, i) => `${i}   dyld \t0x000000018c2aa110 ${name} + 8`);
+  await paste(crash.replace(/^0 .*2360$/ms, () => frames.join("\n")));
+  await see("push_back");
+  assert.deepEqual(await page.locator(".function").allInnerTexts(), [...names.values()]);
+  await page.getByLabel("Full names").check();
+  assert.deepEqual(await page.locator(".function").allInnerTexts(), [...names.keys()]);
 });
 
 pageTest("trees, large reports, choices of build and mistakes", [], async ({ page, paste, drop, see, picture }) => {

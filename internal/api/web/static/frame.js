@@ -3,6 +3,7 @@
 /** @import { Frame, ModuleAnswer, Place } from "./types.js" */
 import { badge, el } from "./dom.js";
 import { joined, sentence } from "./format.js";
+import { shortenFolder, shortenName } from "./shorten.js";
 
 /** @type {Record<string, string | undefined>} */
 const moduleTroubles = {
@@ -28,7 +29,7 @@ export function inApp(frame, modules) {
 export function renderFrame(frame, modules, label) {
   const module = frame.module_index === undefined ? undefined : modules[frame.module_index];
   const number = frame.offset ? `+${frame.offset}` : frame.vmaddr ?? frame.address;
-  const inlines = (frame.inlines ?? []).map((place) => call(place, badge("inlined", "Compiled into the function below")));
+  const inlines = (frame.inlines ?? []).map((place) => call(place, badge("inlined", "Compiled into this frame’s function")));
   const outermost = call({ ...frame, function: frame.function ?? joined([frame.module, number], frame.offset ? "" : " ") },
     frame.function_offset && el("span", "offset", `+${frame.function_offset}`),
     frame.folded && badge("folded", "Several functions share this code, so it may be another of them", "warn"),
@@ -36,11 +37,14 @@ export function renderFrame(frame, modules, label) {
     frame.trust === "scan" && badge("guess", "Found by scanning the stack", "warn"));
   const why = whyIncomplete(frame, module);
   if (why) outermost.append(el("span", "why", why));
+  outermost.classList.add("outermost");
+  const calls = [...inlines, outermost];
+  if (frame.depth !== undefined) calls.reverse(); // a tree reads from caller to callee
 
   return el("div", joined(["frame", inApp(frame, modules) && "app", !frame.function && "bare"], " "),
     Object.assign(el("span", "label", label), { title: frame.address ?? "" }),
     el("span", "module", frame.module),
-    el("div", "calls", ...inlines, outermost));
+    el("div", "calls", ...calls));
 }
 
 /**
@@ -48,7 +52,8 @@ export function renderFrame(frame, modules, label) {
  * @param {...(HTMLElement | false | "" | undefined)} marks
  */
 function call(place, ...marks) {
-  const name = Object.assign(el("span", "function", place.function ?? "An unnamed function"), { title: place.symbol ?? "" });
+  const name = el("span", "function", ...shortenName(place.function ?? "An unnamed function"));
+  name.title = place.symbol ?? "";
   return el("div", "call", el("span", "name", name, ...marks), position(place));
 }
 
@@ -56,7 +61,8 @@ function call(place, ...marks) {
 function position({ file, line, column }) {
   if (!file) return undefined;
   const base = file.lastIndexOf("/") + 1;
-  return el("span", "position", file.slice(0, base), el("b", "", file.slice(base), line ? `:${line}` : ""), line && column ? `:${column}` : "");
+  const name = el("b", "", file.slice(base), line ? `:${line}` : "");
+  return Object.assign(el("span", "position", ...shortenFolder(file.slice(0, base)), name, line && column ? `:${column}` : ""), { title: file });
 }
 
 /**

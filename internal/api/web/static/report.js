@@ -6,7 +6,7 @@ import { el, find, paged } from "./dom.js";
 import { copy, download } from "./export.js";
 import { choose } from "./files.js";
 import { sentence } from "./format.js";
-import { busy, clearNotice, notify } from "./notice.js";
+import { busy, clearNotice } from "./notice.js";
 import { renderReport } from "./summary.js";
 import { uploads } from "./upload.js";
 
@@ -14,6 +14,7 @@ const form = find("report-form", HTMLFormElement);
 const editor = find("report-text", HTMLTextAreaElement);
 const result = find("result", HTMLElement);
 const format = find("export-format", HTMLSelectElement);
+const copyButton = find("copy", HTMLButtonElement);
 
 // A text area takes seconds to lay out megabytes.
 const largestEditable = 200_000;
@@ -64,6 +65,7 @@ async function load() {
   );
   form.hidden = true;
   result.hidden = false;
+  copyButton.textContent = "Copy";
 }
 
 /**
@@ -103,11 +105,12 @@ find("new-report", HTMLElement).onclick = () => {
   clearNotice();
   showForm();
 };
-find("copy", HTMLElement).onclick = async () => {
+copyButton.onclick = async () => {
   if (!current) return;
   await copy(exported(current));
-  notify("good", "Copied the report.");
+  copyButton.textContent = "Copied";
 };
+copyButton.onblur = () => (copyButton.textContent = "Copy");
 find("download", HTMLElement).onclick = async () => {
   if (current) download(current.file.name, format.value, await exported(current));
 };
