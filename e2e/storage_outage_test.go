@@ -12,6 +12,14 @@ import (
 	"symbolserver/internal/testenv"
 )
 
+// warmUp asks until the answer comes from memory. One answer is not enough: a new
+// replica may hear of the upload during its first load, and load the module again.
+func (r *replica) warmUp(v testenv.Variant) {
+	testenv.Eventually(r.t, "a warm module", func() bool {
+		return r.ask(v) == resolved && r.metric("cache_requests_total", `tier="memory"`, `result="hit"`) > 0
+	})
+}
+
 func TestAnOutageIsNeverAMiss(t *testing.T) {
 	t.Parallel()
 	faults := []struct {
@@ -31,7 +39,7 @@ func TestAnOutageIsNeverAMiss(t *testing.T) {
 	modules := uploaded(t, s3.Location, len(faults)+1, 0)
 	warm := stackOf(modules[len(faults)].ID, modules[len(faults)].Offset)
 	r := startReplica(t, "--store", s3.Location, "--timeout", "2s")
-	testenv.Eventually(t, "the warm module", func() bool { return r.ask(modules[len(faults)]) == resolved })
+	r.warmUp(modules[len(faults)])
 	before := r.symbolicate(warm)
 
 	for i, c := range faults {
@@ -88,7 +96,7 @@ func TestColdRequestsCannotCrowdOutWarmOnes(t *testing.T) {
 	modules := uploaded(t, s3.Location, 2, 0)
 	warm, cold := modules[0], modules[1]
 	r := startReplica(t, "--store", s3.Location, "--max-in-flight", "16")
-	r.expect(warm, resolved)
+	r.warmUp(warm)
 	s3.Break(storetest.Hang())
 
 	answers := make(chan answer, 2*limit)
@@ -103,7 +111,7 @@ func TestColdRequestsCannotCrowdOutWarmOnes(t *testing.T) {
 			t.Fatalf("the excess got %s", got)
 		}
 	}
-	testenv.Eventually(t, "a warm answer", func() bool { return r.ask(warm) == resolved })
+	testenv.Within(t, 8*time.Second, "a warm answer", func() bool { return r.ask(warm) == resolved })
 	if got := r.get("/healthz"); got.Status != http.StatusOK {
 		t.Errorf("/healthz: %s", got)
 	}
