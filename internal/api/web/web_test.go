@@ -26,8 +26,8 @@ func TestEveryFileIsServedUnderThePolicyWithNoToken(t *testing.T) {
 		if policy := reply.Header.Get("Content-Security-Policy"); !strings.Contains(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
 			t.Errorf("%s has the policy %q", path, policy)
 		}
-		s.Get(path, "If-None-Match", "W/"+reply.Header.Get("ETag")).Want(http.StatusNotModified)
-		s.Get(path, "If-None-Match", `"older"`).Want(http.StatusOK)
+		s.Get(path, "If-None-Match: W/"+reply.Header.Get("ETag")).Want(http.StatusNotModified)
+		s.Get(path, `If-None-Match: "older"`).Want(http.StatusOK)
 	}
 	for _, path := range []string{"/web/absent.js", "/web/..%2Fweb.go", "/web/."} {
 		s.Get(path).Want(http.StatusNotFound)
