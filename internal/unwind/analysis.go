@@ -71,8 +71,11 @@ func (p *program) analyse(start, end object.Offset) *analysis {
 		return nil
 	}
 	a := analyser{program: p, start: start, end: end, targets: map[object.Offset]bool{}, blockAt: map[object.Offset]int{}}
-	for at := start; at < end; {
+	for at := start; at < a.end; {
 		i := p.peek(at)
+		if table, ok := p.jumpTable(at, start); ok {
+			a.end = min(a.end, table)
+		}
 		if i.flow.isBranch() || i.flow == jump {
 			a.targets[i.target(at)] = true
 		}
@@ -85,7 +88,7 @@ func (p *program) analyse(start, end object.Offset) *analysis {
 		a.blocks[i].sure = sound
 	}
 	a.settleCalls()
-	for at := start; at < end && a.hasRoom(); {
+	for at := start; at < a.end && a.hasRoom(); {
 		at = a.reach(at)
 	}
 	if !a.hasRoom() {

@@ -2,6 +2,7 @@ package unwind
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 
 	"symbolserver/internal/cfi"
@@ -68,4 +69,20 @@ func (p *program) signalRow(at object.Offset) (row cfi.Row, ok bool) {
 	}
 	row.CFA = row.Registers[p.cpu.SP]
 	return row, true
+}
+
+// jumpTable returns the switch's table whose address the instruction at an
+// offset takes, if that follows the function's code, as Mach-O's do on x86_64.
+// Read as instructions, a table's bytes would jump back into the function.
+func (p *program) jumpTable(at, function object.Offset) (table object.Offset, ok bool) {
+	const leaSize = 7
+	lea := p.code(at)
+	if p.cpu != cfi.AMD64 || len(lea) < leaSize || lea[0]&^4 != 0x48 || lea[1] != 0x8d || lea[2]&0xc7 != 5 {
+		return 0, false
+	}
+	signed := func(b []byte) object.Offset { return object.Offset(int32(binary.LittleEndian.Uint32(b))) }
+	table = at + leaSize + signed(lea[3:])
+	entries := p.code(table)
+	isCase := func(entry []byte) bool { return table+signed(entry)-function < table-function }
+	return table, table > at && table%4 == 0 && len(entries) >= 8 && isCase(entries) && isCase(entries[4:])
 }

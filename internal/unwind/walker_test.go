@@ -282,3 +282,22 @@ func TestColdPartThatStartsWithANopIsNoEntry(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestJumpTableAfterAFunctionIsNotReadAsCode(t *testing.T) {
+	code := []byte{
+		0x48, 0x8d, 0x05, 0x09, 0, 0, 0, // lea table(%rip), %rax
+		0xff, 0xe0, // jmp *%rax
+		0x90, 0x90, 0x90, 0x90, 0x90,
+		0xf8,                   // clc
+		0xc3,                   // ret
+		0xfe, 0xff, 0xff, 0xff, // the table
+		0xf9, 0xff, 0xff, 0xff,
+		0xf9, 0xc3, // stc and ret, were they code
+	}
+	p := moduleWith(t, cfi.AMD64, nil, code).code(cfi.AMD64)
+	p.fuel = fuelPerRule
+	blocks := p.analyse(0, object.Offset(len(code))).blocks
+	if last := blocks[len(blocks)-1]; last.start != 14 || last.end != 16 {
+		t.Errorf("the last block is %d to %d", last.start, last.end)
+	}
+}
