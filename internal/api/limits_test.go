@@ -57,6 +57,16 @@ func TestADeclaredSizeIsRefusedBeforeTheBodyComes(t *testing.T) {
 	beginPost(t, s, "/v1/modules", api.DefaultMaxUpload+1).want(http.StatusRequestEntityTooLarge, "16 GiB")
 }
 
+func TestAClientThatSendsAllBeforeReadingSeesItsRefusal(t *testing.T) {
+	s := apitest.Start(t, limits(api.Limits{MaxRequest: 1000, MaxUpload: 1000}))
+	body := strings.Repeat(" ", 16<<20) // more than sockets buffer
+	for _, path := range []string{symbolicate, "/v1/modules"} {
+		post := beginPost(t, s, path, len(body))
+		post.send(body)
+		post.want(http.StatusRequestEntityTooLarge, "--max-")
+	}
+}
+
 func TestARefusedClientDoesNotKeepItsConnection(t *testing.T) {
 	t.Parallel()
 	s := apitest.Start(t, limits(api.Limits{MaxRequest: 1000, Timeout: time.Hour}))

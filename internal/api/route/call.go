@@ -63,6 +63,7 @@ func (c *Call) End() {
 	if c.lane != nil {
 		c.lane.Release(1)
 	}
+	c.discardBody() // last, so that it keeps nobody waiting
 }
 
 // Limits returns the server's limits.

@@ -12,9 +12,12 @@ import (
 // length, which takes a system call less than chunks do.
 const maxHeld = 96 << 10
 
-// linger is how long a refused request may go on sending. Closing at once could
-// lose it the refusal; waiting longer would let refused clients pile up.
-const linger = time.Second
+// A refused request may go on sending for maxLinger, with no pause as long as linger.
+// Closing at once could lose it the refusal; waiting longer would let refused clients pile up.
+const (
+	linger    = time.Second
+	maxLinger = 5 * time.Second
+)
 
 var heldReplies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
@@ -64,6 +67,22 @@ func (c *Call) Finish() {
 		c.Header()["Content-Length"] = []string{strconv.Itoa(c.held.Len())}
 	}
 	_ = c.sendHeld() // the client has gone
+}
+
+// discardBody takes what a refused client still sends. Many, Python's among
+// them, read no reply until all is sent, and would see only a broken pipe.
+func (c *Call) discardBody() {
+	if c.body.ended || c.status < http.StatusBadRequest || c.firstSent.IsZero() || c.controller.Flush() != nil {
+		return
+	}
+	piece := smallBodies.Get().(*[smallBody + 1]byte)
+	defer smallBodies.Put(piece)
+	for time.Since(c.firstSent) < maxLinger {
+		if _, err := c.Request.Body.Read(piece[:]); err != nil {
+			return
+		}
+		_ = c.controller.SetReadDeadline(time.Now().Add(linger))
+	}
 }
 
 // sendHeld sends the header and what was held back, the first time that it is called.
