@@ -116,6 +116,14 @@ func TestSplitFunctionHasEachOfItsParts(t *testing.T) {
 	}
 }
 
+func TestUnitWithNoEntriesIsNotDamage(t *testing.T) {
+	in := fixtureInput(t, "macho/arm64-dwarf4.dwarf")
+	in.Info = append(slices.Clip(in.Info), "\x07\x00\x00\x00"+"\x04\x00"+"\x00\x00\x00\x00"+"\x08"...)
+	if got := read(t, in); len(got.warnings) > 0 || got.functions["main"] == nil {
+		t.Errorf("main is at %x; warnings %q", got.functions["main"], got.warnings)
+	}
+}
+
 func TestDamageCostsOnlyItsUnit(t *testing.T) {
 	in := fixtureInput(t, "elf/clang")
 	sound := read(t, in)

@@ -45,7 +45,7 @@ func (r *reader) openFile(sections *Sections) *file {
 			if len(f.problems) < maxWarnings {
 				f.problems = append(f.problems, skipped(u, body.Err()))
 			}
-		} else if !isTypes {
+		} else if isEmpty := body.Remaining() == 0; !isTypes && !isEmpty { // dsymutil leaves the header of a unit that it pruned
 			f.units = append(f.units, u)
 		}
 	}
