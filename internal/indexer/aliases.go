@@ -16,6 +16,7 @@ func (n *namedCode) preferred() *object.Symbol {
 		s := &n.symbols[i+1]
 		if s.Name != best.Name && cmp.Or(
 			cmp.Compare(min(best.Binding, object.Weak), min(s.Binding, object.Weak)),
+			cmp.Compare(min(best.Size, 1), min(s.Size, 1)), // a function, not a label at its start
 			cmp.Compare(leadingUnderscores(s.Name), leadingUnderscores(best.Name)),
 			cmp.Compare(best.Binding, s.Binding),
 			cmp.Compare(len(s.Name), len(best.Name)),

@@ -202,6 +202,7 @@ func (m *madeUp) Header() *object.Header                { return &object.Header{
 func (m *madeUp) Section(string) ([]byte, error)        { return nil, nil }
 func (m *madeUp) Symbols() (*object.SymbolTable, error) { return &m.symbols, nil }
 func (m *madeUp) Units(use func(*object.Unit)) []string { use(&m.unit); return nil }
+func (m *madeUp) TableBytes() uint64                    { return 0 }
 
 func TestCompilerGeneratedIsNoSourcePosition(t *testing.T) {
 	generated, real := object.Position{File: 1, Line: 7, Column: 2}, object.Position{File: 2, Line: 41, Column: 9}
@@ -237,5 +238,12 @@ func TestNestedFunctionShowsAndTheOuterGoesOn(t *testing.T) {
 	}
 	if start := locationAt(t, symbols, 0x30).Start; start != 0x10 {
 		t.Errorf("the outer function's rest counts from %#x", start)
+	}
+}
+
+func TestFunctionIsPreferredToALabelAtItsStart(t *testing.T) {
+	image := &madeUp{symbols: object.SymbolTable{Code: []object.Symbol{{Name: ".no_check", Addr: 0x10}, {Name: "__divide", Addr: 0x10, Size: 8}}}}
+	if got := outermost(locationAt(t, symbolsOf(t, indexer.Input{Images: []object.Image{image}}), 0x14)).Symbol; got != "__divide" {
+		t.Errorf("it is called %q", got)
 	}
 }
