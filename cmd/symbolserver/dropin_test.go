@@ -1,13 +1,21 @@
 package main
 
 import (
+	"bufio"
+	"bytes"
+	"debug/elf"
 	"fmt"
+	"os"
 	"regexp"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
+	"github.com/google/pprof/profile"
+
 	"symbolserver/internal/testenv"
+	"symbolserver/internal/testenv/oracle"
 )
 
 func TestDropInsGoByTheirLinksNames(t *testing.T) {
@@ -81,5 +89,64 @@ func TestAddressSanitizerPrintsTheSameFrames(t *testing.T) {
 		if got, want := frames(link, args), frames(llvm, args); got != want {
 			t.Errorf("through us:\n%s\nthrough LLVM:\n%s", got, want)
 		}
+	}
+}
+
+func TestPprofReadsTheSameFrames(t *testing.T) {
+	sh, path := newShell(t), testenv.Fixture(t, "elf/fixed")
+	llvm := sh.running(testenv.Program(t, "llvm-symbolizer-22"))
+	binary, err := oracle.Open(path, "")
+	check(t, err)
+	functions, err := binary.Functions()
+	check(t, err)
+	file, err := elf.Open(path)
+	check(t, err)
+	defer file.Close()
+
+	text := file.Section(".text")
+	mapping := &profile.Mapping{ID: 1, File: path, Start: text.Addr, Limit: text.Addr + text.Size, Offset: text.Offset}
+	raw := profile.Profile{SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}}, Mapping: []*profile.Mapping{mapping}}
+	for _, function := range functions {
+		for address := function[0]; address < function[1]; address += 8 {
+			raw.Location = append(raw.Location, &profile.Location{ID: uint64(len(raw.Location) + 1), Mapping: mapping, Address: address})
+		}
+	}
+	raw.Sample = []*profile.Sample{{Location: raw.Location, Value: []int64{1}}}
+	var encoded bytes.Buffer
+	check(t, raw.Write(&encoded))
+	sh.write("raw.pb.gz", encoded.Bytes())
+
+	// With no PATH, pprof has no other tool to fall back on.
+	pprof := sh.running(sh.link("pprof")).with("PATH=")
+	frames := func(symbolizer *shell) string {
+		link := symbolizer.link("llvm-symbolizer")
+		defer os.Remove(link)
+		return pprof.run("-tools", sh.home, "-symbolize=local", "-raw", "raw.pb.gz").exits(0).prints(" main ", "main.c:").stdout
+	}
+	if got, want := frames(sh), frames(llvm); got != want {
+		t.Errorf("through us:\n%s\nthrough LLVM:\n%s", got, want)
+	}
+}
+
+func TestLLVMsCrashHandlerPrintsItsFrames(t *testing.T) {
+	sh := newShell(t)
+	tool := sh.running(testenv.Program(t, "llvm-cxxfilt-22")).with("LLVM_SYMBOLIZER_PATH=" + sh.link("llvm-symbolizer")).command()
+	var trace bytes.Buffer
+	tool.Stderr = &trace
+	in, err := tool.StdinPipe()
+	check(t, err)
+	out, err := tool.StdoutPipe()
+	check(t, err)
+	check(t, tool.Start())
+	// Once it has answered, its signal handlers are in place.
+	fmt.Fprintln(in, "_Z1fv")
+	_, err = bufio.NewReader(out).ReadString('\n')
+	check(t, err)
+	check(t, tool.Process.Signal(syscall.SIGABRT))
+	_ = tool.Wait() // it dies of the signal
+
+	// Without a symbolizer's answer, the lines have no # and are laid out otherwise.
+	if !regexp.MustCompile(`(?m)^ *#\d+ 0x[0-9a-f]+ llvm::sys::RunSignalHandlers\(\) `).Match(trace.Bytes()) {
+		t.Errorf("the handler printed:\n%s", &trace)
 	}
 }

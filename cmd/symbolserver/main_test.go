@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,14 +17,22 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/pprof/driver"
+
 	"symbolserver/internal/object"
 	"symbolserver/internal/testenv"
 )
 
 const asProgram = "SYMBOLSERVER_TEST_AS_PROGRAM"
 
-// TestMain lets the test binary be started as the program.
+// TestMain lets the test binary be started as the program, or through a link as pprof.
 func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == "pprof" {
+		if err := driver.PProf(new(driver.Options)); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	if os.Getenv(asProgram) != "" {
 		main()
 	}
