@@ -51,7 +51,8 @@ func (c *inspectCommand) Run(ctx context.Context) error {
 	for i, parcels := range modules {
 		module := describe(parcels)
 		if !c.NoCoverage {
-			if module.Coverage, err = coverage(ctx, parcels); err != nil {
+			measured, err := coverage(ctx, parcels)
+			if module.SetCoverage(measured); err != nil {
 				module.Warnings = append(module.Warnings, fmt.Sprintf("Its coverage could not be measured: %v.", err))
 			}
 		}
@@ -98,6 +99,9 @@ func describe(parcels []*unpack.Parcel) object.Module {
 	for _, p := range parcels {
 		module.Warnings = append(module.Warnings, p.Warnings()...)
 		if other := p.File.Module(p.Slice); p != richest {
+			if other.Name != "" && (module.Name == "" || p.Slice.Kind == object.Executable) {
+				module.Name = other.Name // as the catalog names it
+			}
 			module.AppVersion, module.Build = cmp.Or(module.AppVersion, other.AppVersion), cmp.Or(module.Build, other.Build)
 			module.Has, module.Bytes, module.Files = module.Has|other.Has, module.Bytes+other.Bytes, append(module.Files, other.Files...)
 		}
@@ -166,7 +170,7 @@ func writeModule(w io.Writer, module *object.Module, parcels []*unpack.Parcel) e
 	for _, p := range parcels {
 		row(string(p.Slice.Kind), "%s (%s)", p.File.Path, sized(p.Slice.Size))
 	}
-	if c := module.Coverage; c != nil && c.TextBytes > 0 {
+	if c := module.Coverage; c != nil {
 		share := func(n uint64) string {
 			// Rounding down keeps 100.0% for what is whole.
 			return fmt.Sprintf("%s (%.1f%%)", sized(n), math.Floor(float64(n)*1000/float64(c.TextBytes))/10)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -138,5 +139,24 @@ func TestInspect(t *testing.T) {
 	sh.run("inspect", sh.write("cut", testenv.Read(t, d.dwarf)[:100])).exits(1).says("Skipped", "cut")
 	if _, err := os.Stat(sh.path(".local")); err == nil {
 		t.Error("inspect made a store")
+	}
+}
+
+func TestInspectClaimsOnlyWhatItFinds(t *testing.T) {
+	sh := newShell(t)
+	copied := func(name, fixture string) string { return sh.write(name, testenv.Read(t, testenv.Fixture(t, fixture))) }
+	inspect := func(paths ...string) wire.Module {
+		var list wire.ModuleList
+		sh.run(append([]string{"inspect", "--format", "json"}, paths...)...).exits(0).decode(&list)
+		return list.Modules[0]
+	}
+	if m := inspect(testenv.Fixture(t, "breakpad/libshop.so.sym")); m.Coverage != nil || !slices.Contains(m.Has, "lines") {
+		t.Errorf("a Breakpad file has %q, and the coverage %+v", m.Has, m.Coverage)
+	}
+	if m := inspect(copied("alone/app", "macho/debugmap/map-arm64-O2/app")); slices.Contains(m.Has, "lines") {
+		t.Errorf("a debug map without its objects has %q", m.Has)
+	}
+	if m := inspect(copied("store/debuginfo", "elf/separate/app.debug"), testenv.Fixture(t, "elf/separate/app")); m.Name != "app" {
+		t.Errorf("an executable and its nameless debug file are called %q", m.Name)
 	}
 }

@@ -42,7 +42,8 @@ func (s *Server) showModule(c *route.Call) error {
 		return err
 	}
 	if measure {
-		if module.Coverage, err = s.service.Symbolicator.Coverage(c.Context(), catalog.Ref{ID: module.ID, Name: module.Name}); err != nil {
+		coverage, err := s.service.Symbolicator.Coverage(c.Context(), catalog.Ref{ID: module.ID, Name: module.Name})
+		if module.SetCoverage(coverage); err != nil {
 			module.Warnings = append(module.Warnings, "Coverage could not be measured: "+err.Error())
 		}
 	}

@@ -44,7 +44,7 @@ func storedCandidates(m *stored.Module) []candidate {
 			c.Identity, c.names = m.Record.Identity(), m.Record.Names
 		}
 		if facts, known := m.Facts(kind); known {
-			c.Format, c.Arch, c.Has, c.TextVMAddr = facts.Format, facts.Arch, facts.Features(), facts.TextVMAddr
+			c.Format, c.Arch, c.Has, c.TextVMAddr = facts.Format, facts.Arch, object.ParseFeatures(facts.Has), facts.TextVMAddr
 			c.known, c.sha256 = true, facts.SHA256
 		}
 		found = append(found, c)

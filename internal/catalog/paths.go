@@ -3,7 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,7 +47,7 @@ func (c *Catalog) AddPath(ctx context.Context, path string) ([]object.Module, er
 		modules = append(modules, summarize(choose(append(files, scannedCandidate(file)))))
 	}
 	if len(modules) == 0 {
-		return nil, &MalformedError{fmt.Errorf("%s: %s", path, cmp.Or(view.Fault(), "not a binary or a debug file"))}
+		return nil, &MalformedError{errors.New(cmp.Or(view.Fault(), "it is not a linked binary or a debug file"))}
 	}
 	return modules, nil
 }

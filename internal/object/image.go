@@ -3,6 +3,7 @@ package object
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Format is a container format.
@@ -35,10 +36,22 @@ const (
 	HasUnwind
 )
 
+var featureNames = [...]string{"symbols", "lines", "unwind"}
+
+// ParseFeatures undoes Names. It passes over names that it does not know, which may be a later version's.
+func ParseFeatures(names []string) (f Features) {
+	for bit, name := range featureNames {
+		if slices.Contains(names, name) {
+			f |= 1 << bit
+		}
+	}
+	return f
+}
+
 // Names lists the features as replies spell them.
 func (f Features) Names() []string {
 	names := []string{}
-	for bit, name := range [...]string{"symbols", "lines", "unwind"} {
+	for bit, name := range featureNames {
 		if f&(1<<bit) != 0 {
 			names = append(names, name)
 		}

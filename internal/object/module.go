@@ -20,6 +20,14 @@ type Module struct {
 	Warnings   []string
 }
 
+// SetCoverage records what was measured, which may be nil. That corrects a header's
+// promise of lines, as when a debug map's objects are gone.
+func (m *Module) SetCoverage(c *Coverage) {
+	if m.Coverage = c; c != nil && c.LineBytes == 0 {
+		m.Has &^= HasLines
+	}
+}
+
 // ModuleFile is one file of a module.
 type ModuleFile struct {
 	Kind   Kind

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"symbolserver/internal/object"
@@ -155,7 +154,7 @@ func NewModules(modules []object.Module) []Module {
 // Object undoes NewModule, but for the coverage.
 func (m Module) Object() object.Module {
 	module := object.Module{Name: m.Name, Arch: object.Arch(m.Arch), Format: object.Format(m.FileFormat),
-		Has: parseFeatures(m.Has), TextVMAddr: object.VMAddr(m.TextVMAddr), Bytes: m.Bytes, UploadedAt: m.UploadedAt,
+		Has: object.ParseFeatures(m.Has), TextVMAddr: object.VMAddr(m.TextVMAddr), Bytes: m.Bytes, UploadedAt: m.UploadedAt,
 		Labels: m.Labels, AppVersion: m.AppVersion, Build: m.Build, Warnings: m.Warnings}
 	module.DebugID = m.DebugID
 	// A module with no id has none here either.
@@ -163,16 +162,7 @@ func (m Module) Object() object.Module {
 	module.GUID, _ = object.ParseID(m.BreakpadID)
 	for _, f := range m.Files {
 		module.Files = append(module.Files, object.ModuleFile{Kind: object.Kind(f.Kind), Format: object.Format(f.FileFormat),
-			Has: parseFeatures(f.Has), Bytes: f.Bytes, SHA256: f.SHA256})
+			Has: object.ParseFeatures(f.Has), Bytes: f.Bytes, SHA256: f.SHA256})
 	}
 	return module
-}
-
-func parseFeatures(names []string) (features object.Features) {
-	for _, feature := range [...]object.Features{object.HasSymbols, object.HasLines, object.HasUnwind} {
-		if slices.Contains(names, feature.Names()[0]) {
-			features |= feature
-		}
-	}
-	return features
 }

@@ -66,16 +66,6 @@ func NewFacts(slice unpack.Slice, info store.Info, sha256 string) Facts {
 	}
 }
 
-// Features returns what the file has.
-func (f Facts) Features() (has object.Features) {
-	for feature := object.HasSymbols; feature <= object.HasUnwind; feature <<= 1 {
-		if slices.Contains(f.Has, feature.Names()[0]) {
-			has |= feature
-		}
-	}
-	return has
-}
-
 // Annotations are what an uploader says about a module.
 type Annotations struct {
 	Labels     map[string]string
