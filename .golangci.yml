@@ -56,7 +56,7 @@ linters:
           list-mode: lax
           deny: [*wire, *report, *service, *metrics, *api, *dropin, *client]
         documents:
-          files: ["**/internal/{wire,report}/**", "!$test"]
+          files: ["**/internal/{wire,report,pprof}/**", "!$test"]
           list-mode: lax
           deny: [*tables, *indexer, *cache, *symbolicate, *service, *metrics, *api, *dropin, *client]
         assembly:

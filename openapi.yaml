@@ -274,6 +274,42 @@ paths:
         "422": {$ref: "#/components/responses/Unusable"}
         "503": {$ref: "#/components/responses/Unavailable"}
 
+  /v1/modules/{debug_id}/segments:
+    get:
+      operationId: showSegments
+      tags: [modules]
+      summary: A module's loadable segments
+      description: They turn a file offset into a vmaddr. They are the executable's if there is one, and a Breakpad file has none.
+      parameters:
+        - $ref: "#/components/parameters/DebugID"
+      responses:
+        "200":
+          description: The segments, in the file's order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [segments]
+                properties:
+                  segments:
+                    type: array
+                    items:
+                      type: object
+                      required: [vmaddr, size, file_offset, file_size]
+                      additionalProperties: false
+                      properties:
+                        vmaddr: {$ref: "#/components/schemas/Hex"}
+                        size: {$ref: "#/components/schemas/Hex"}
+                        file_offset: {$ref: "#/components/schemas/Hex"}
+                        file_size: {$ref: "#/components/schemas/Hex"}
+                        executable: {type: boolean}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "422": {$ref: "#/components/responses/Unusable"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+
   /v1/missing-modules:
     get:
       operationId: listMissingModules
@@ -331,6 +367,112 @@ paths:
                 properties:
                   results: {type: array, items: {$ref: "#/components/schemas/ProfilerResult"}}
         default: {$ref: "#/components/responses/ProfilerError"}
+
+  /source/v1:
+    post:
+      operationId: profilerSource
+      tags: [profiler]
+      summary: A source file
+      description: Needs `--serve-files`. The debug information must name the file at that offset.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf:
+                - $ref: "#/components/schemas/ProfilerModule"
+                - type: object
+                  required: [moduleOffset, file]
+                  properties:
+                    moduleOffset: {$ref: "#/components/schemas/Number"}
+                    file: {type: string}
+      responses:
+        "200":
+          description: The file, or why it cannot be had.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/ProfilerFailure"
+                  - type: object
+                    required: [file, source]
+                    properties:
+                      file: {type: string}
+                      source: {type: string}
+                      symbolsLastModified: {type: string, nullable: true, description: Always null.}
+                      sourceLastModified: {type: string, nullable: true, description: Always null.}
+        default: {$ref: "#/components/responses/ProfilerError"}
+
+  /asm/v1:
+    post:
+      operationId: profilerAssembly
+      tags: [profiler]
+      summary: Disassembled code
+      description: Needs `--serve-files`, and the module's executable.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              allOf:
+                - $ref: "#/components/schemas/ProfilerModule"
+                - type: object
+                  required: [startAddress, size]
+                  properties:
+                    startAddress: {$ref: "#/components/schemas/Number"}
+                    size: {$ref: "#/components/schemas/Number"}
+                    continueUntilFunctionEnd: {type: boolean}
+      responses:
+        "200":
+          description: The instructions, or why they cannot be had.
+          content:
+            application/json:
+              schema:
+                oneOf:
+                  - $ref: "#/components/schemas/ProfilerFailure"
+                  - type: object
+                    required: [startAddress, size, arch, syntax, instructions]
+                    properties:
+                      startAddress: {$ref: "#/components/schemas/Hex"}
+                      size: {$ref: "#/components/schemas/Hex"}
+                      arch: {type: string, enum: [aarch64, x86_64, i686]}
+                      syntax: {type: array, items: {type: string}}
+                      instructions:
+                        type: array
+                        items:
+                          type: array
+                          description: Its distance from `startAddress`, and its text.
+                          items: {oneOf: [{type: integer}, {type: string}]}
+        default: {$ref: "#/components/responses/ProfilerError"}
+
+  /v1/pprof:
+    post:
+      operationId: symbolicateProfile
+      tags: [profiler]
+      summary: Fill in a pprof profile
+      description: |
+        The body is a `profile.proto`, compressed or not. Locations with no name get their functions, lines and inlined
+        calls, and all else stays as it came. Modules that were not found are named in the profile's comments.
+      parameters:
+        - name: module
+          in: query
+          description: "`NAME=DEBUG_ID`: the id of a mapping that has none."
+          schema: {type: array, items: {type: string}}
+        - $ref: "#/components/parameters/MatchByName"
+      requestBody: {$ref: "#/components/requestBodies/File"}
+      responses:
+        "200":
+          description: The profile, as a gzip file.
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "408": {$ref: "#/components/responses/Stalled"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "422": {$ref: "#/components/responses/Unusable"}
+        "503": {$ref: "#/components/responses/Unavailable"}
 
   /buildid/{id}/debuginfo:
     get:
@@ -1096,6 +1238,14 @@ components:
       properties:
         title: {type: string, description: The cause.}
         error: {type: string, description: The same.}
+    ProfilerModule:
+      type: object
+      description: It needs one of the two ids.
+      properties:
+        debugName: {type: string, nullable: true}
+        debugId: {type: string, nullable: true, description: A Breakpad id.}
+        name: {type: string, nullable: true}
+        codeId: {type: string, nullable: true, description: A build id or a UUID.}
     ProfilerJob:
       type: object
       required: [memoryMap, stacks]

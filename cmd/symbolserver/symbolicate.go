@@ -11,13 +11,14 @@ import (
 
 	"symbolserver/internal/client"
 	"symbolserver/internal/object"
+	"symbolserver/internal/pprof"
 	"symbolserver/internal/report"
 	"symbolserver/internal/stack"
 	"symbolserver/internal/wire"
 )
 
 type symbolicateCommand struct {
-	File   string `arg:"" optional:"" default:"-" help:"A crash report, minidump, log, .xccrashpoint folder or request. Default: standard input."`
+	File   string `arg:"" optional:"" default:"-" help:"A crash report, minidump, log, pprof profile, .xccrashpoint folder or request. Default: standard input."`
 	Format string `default:"text" enum:"text,json,crash" help:"text (a report as it came, filled in), json, or crash (a classic readable report)."`
 	Output string `short:"o" placeholder:"FILE" help:"Write here, and not to standard output. It may be the input."`
 	Strict bool   `help:"Exit with 3 if a module that is not the system's is needed and not found."`
@@ -52,6 +53,7 @@ Examples:
 type symbolication struct {
 	*symbolicateCommand
 	symbolicator stack.Symbolicator
+	segments     segmentFinder
 	options      report.Options
 	summary      *report.Summary
 }
@@ -81,6 +83,7 @@ func (c *symbolicateCommand) Run(ctx context.Context) error {
 	}
 	options.Unwind = symbols.Unwind
 	s := &symbolication{symbolicateCommand: c, symbolicator: symbols, options: options, summary: &report.Summary{}}
+	s.segments = findSegments(svc.Symbolicator, server)
 	if err := writeOutput(c.Output, func(w io.Writer) error { return s.run(ctx, w) }); err != nil {
 		return err
 	}
@@ -135,6 +138,9 @@ func (s *symbolication) file(ctx context.Context, w io.Writer, file *os.File) er
 	in, err := readInput(file)
 	if err != nil {
 		return err
+	}
+	if !s.Filter && pprof.Is(in.head) {
+		return s.profile(ctx, w, in)
 	}
 	isRequest := wire.IsRequest(in.head)
 	isLog := s.Format == "text" && !isRequest && !report.IsDocument(in.head)

@@ -52,6 +52,8 @@ func TestWrongCallsExitWith2(t *testing.T) {
 		"prune --older-than 90":                 "not a length of time",
 		"prune --older-than 90d --keep-label x": "KEY=VALUE",
 		"completion csh":                        "csh",
+		"proxy":                                 "--server",
+		"proxy --server http://x --fallback y":  "--fallback",
 	} {
 		sh.run(strings.Fields(call)...).exits(2).says(cause).printsOnly("")
 	}

@@ -21,6 +21,7 @@ func (s *Server) Routes() []route.Route {
 			Query: []string{"numbers", "return_addresses", "match_by_name"}},
 		{Method: post, Pattern: "/v1/symbolicate/report", Handle: s.symbolicateReport,
 			Query: []string{"format", "module...", "return_addresses", "match_by_name", "scan"}},
+		{Method: post, Pattern: "/v1/pprof", Handle: s.symbolicateProfile, Query: []string{"module...", "match_by_name"}},
 		{Method: post, Pattern: "/v1/unwind", Handle: s.unwind, Query: []string{"match_by_name"}},
 
 		{Method: post, Pattern: "/v1/modules", Handle: s.upload, Access: route.Write, Lane: route.Uploads,
@@ -32,6 +33,7 @@ func (s *Server) Routes() []route.Route {
 			Query: []string{"label...", "app_version", "build"}},
 		{Method: http.MethodDelete, Pattern: "/v1/modules/{debug_id}", Handle: s.deleteModule, Access: route.Admin, Lane: route.Stored},
 		{Method: get, Pattern: "/v1/modules/{debug_id}/files/{kind}", Handle: s.downloadFile, Access: route.Download, Lane: route.Stored},
+		{Method: get, Pattern: "/v1/modules/{debug_id}/segments", Handle: s.showSegments},
 		{Method: get, Pattern: "/v1/missing-modules", Handle: s.listMissing, Query: []string{"system"}},
 
 		{Method: get, Pattern: "/healthz", Handle: healthy, Access: route.Public, Lane: route.Unmetered},
@@ -42,15 +44,15 @@ func (s *Server) Routes() []route.Route {
 	return slices.Concat(
 		own,
 		debuginfod.Routes(s.service.Catalog),
-		profiler.Routes(s.service),
+		profiler.Routes(s.service, s.config.SourceRoots),
 		s.sentry.Routes(),
 		web.Routes(),
 	)
 }
 
-func (s *Server) newRouter() *chi.Mux {
+func (s *Server) newRouter(all []route.Route) *chi.Mux {
 	byPattern := map[string][]route.Route{}
-	for _, r := range s.Routes() {
+	for _, r := range all {
 		byPattern[r.Pattern] = append(byPattern[r.Pattern], r)
 	}
 	router := chi.NewRouter()

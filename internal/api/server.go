@@ -22,6 +22,7 @@ import (
 
 	"symbolserver/internal/api/route"
 	"symbolserver/internal/api/sentry"
+	"symbolserver/internal/diskcache"
 	"symbolserver/internal/metrics"
 	"symbolserver/internal/service"
 	"symbolserver/internal/store"
@@ -51,6 +52,17 @@ type Server struct {
 
 // New returns a server, or says what is wrong with the configuration.
 func New(config Config) (*Server, error) {
+	s, err := newGuard(config, config.Service.Disk)
+	if err != nil {
+		return nil, err
+	}
+	s.sentry = sentry.New(s.service, s.log)
+	s.router = s.newRouter(s.Routes())
+	return s, nil
+}
+
+// newGuard returns a server with its checks and limits, and no routes yet.
+func newGuard(config Config, disk *diskcache.Cache) (*Server, error) {
 	config.Limits = withDefaults(config.Limits)
 	if config.Metrics == nil {
 		config.Metrics = metrics.New("unknown")
@@ -59,7 +71,7 @@ func New(config Config) (*Server, error) {
 		config:   config,
 		service:  config.Service,
 		log:      cmp.Or(config.Log, slog.New(slog.DiscardHandler)),
-		capacity: route.NewCapacity(config.Limits, config.Service.Disk),
+		capacity: route.NewCapacity(config.Limits, disk),
 	}
 	var err error
 	if s.access, err = newAccess(config); err != nil {
@@ -68,8 +80,6 @@ func New(config Config) (*Server, error) {
 	if s.origins, err = newOrigins(config); err != nil {
 		return nil, err
 	}
-	s.sentry = sentry.New(s.service, s.log)
-	s.router = s.newRouter()
 	return s, nil
 }
 

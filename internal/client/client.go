@@ -3,6 +3,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -143,11 +144,14 @@ func (c *Client) call(ctx context.Context, method, route string, query url.Value
 
 func (c *Client) refusal(reply *http.Response) *Refusal {
 	refusal := &Refusal{Server: c.String(), Status: reply.StatusCode}
-	var problem wire.Problem
+	var problem struct {
+		wire.Problem
+		Cause string `json:"error"` // on the profiler's routes
+	}
 	if to, err := reply.Location(); err == nil {
 		refusal.Detail = fmt.Sprintf("it redirects to %s://%s, so give that address instead", to.Scheme, to.Host)
 	} else if json.UnmarshalRead(io.LimitReader(reply.Body, maxProblem), &problem) == nil {
-		refusal.Detail = problem.Detail
+		refusal.Detail = cmp.Or(problem.Detail, problem.Cause)
 	}
 	return refusal
 }

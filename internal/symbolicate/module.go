@@ -36,6 +36,16 @@ func (s *Symbolicator) Open(ctx context.Context, ref catalog.Ref) (*Module, erro
 	return m, nil
 }
 
+// Segments returns a module's loadable segments: its executable's, if there is one. Its errors are those of Open.
+func (s *Symbolicator) Segments(ctx context.Context, id object.ID) ([]object.Segment, error) {
+	m, err := s.Open(ctx, catalog.Ref{ID: id})
+	if err != nil {
+		return nil, err
+	}
+	defer m.Close()
+	return m.Meta().Segments, nil
+}
+
 // Name returns the module's name, as its source knows it.
 func (m *Module) Name() string { return m.pin.Name() }
 

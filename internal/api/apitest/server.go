@@ -109,6 +109,13 @@ func (s *Server) serve() {
 	s.t.Cleanup(s.Stop)
 }
 
+// At returns a Server that only makes requests, to one that is running already.
+func At(t testing.TB, url string) *Server {
+	transport := &http.Transport{DisableCompression: true}
+	t.Cleanup(transport.CloseIdleConnections)
+	return &Server{URL: url, Client: &http.Client{Transport: transport}, t: t}
+}
+
 // Log returns all that the server has logged, debug lines included.
 func (s *Server) Log() string { return s.log.String() }
 

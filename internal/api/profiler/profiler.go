@@ -18,21 +18,30 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"symbolserver/internal/api/route"
+	"symbolserver/internal/catalog"
 	"symbolserver/internal/service"
 )
 
-const symbolicatePath = "/symbolicate/v5"
+const (
+	symbolicatePath = "/symbolicate/v5"
+	sourcePath      = "/source/v1"
+	asmPath         = "/asm/v1"
+)
 
-// Routes returns the protocol's routes.
-func Routes(svc *service.Service) []route.Route {
-	s := server{svc}
+// Routes returns the protocol's routes. sourceRoots maps a prefix of recorded
+// paths to the folder that has those files.
+func Routes(svc *service.Service, sourceRoots map[string]string) []route.Route {
+	s := server{svc, newSourceRoots(sourceRoots)}
 	return []route.Route{
 		post(symbolicatePath, route.Read, route.Lookups, s.symbolicate),
+		post(sourcePath, route.Files, route.Stored, s.source),
+		post(asmPath, route.Files, route.Stored, s.asm),
 	}
 }
 
 type server struct {
 	*service.Service
+	roots sourceRoots
 }
 
 func post(path string, access route.Access, lane route.Lane, handle func(*route.Call) error) route.Route {
@@ -47,6 +56,21 @@ type failure struct {
 
 func writeError(w http.ResponseWriter, refusal *route.Error) {
 	_ = route.WriteJSON(w, refusal.Status, "application/json", failure{refusal.Detail, refusal.Detail}) // the client has gone
+}
+
+// cannot says why a sound request has no answer. Its status is 200, since the
+// Profiler shows its user the reason only then.
+func cannot(format string, args ...any) error { return route.Errorf(http.StatusOK, format, args...) }
+
+// explain words the failure to open one of a module's files. An outage stays a 503.
+func explain(err error, what string, ref catalog.Ref) error {
+	switch route.AsError(err).Status {
+	case http.StatusNotFound:
+		return cannot("there is no %s for %.100q (%s): upload it", what, ref.Name, ref.ID)
+	case http.StatusUnprocessableEntity:
+		return cannot("the %s of %.100q cannot be used: %v", what, ref.Name, err)
+	}
+	return err
 }
 
 var compressors = sync.Pool{New: func() any {

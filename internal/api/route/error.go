@@ -7,6 +7,7 @@ import (
 
 	"symbolserver/internal/catalog"
 	"symbolserver/internal/ingest"
+	"symbolserver/internal/pprof"
 	"symbolserver/internal/report"
 	"symbolserver/internal/wire"
 )
@@ -40,13 +41,13 @@ func statusOf(err error) int {
 	bad, isBad := errors.AsType[*wire.RequestError](err)
 	_, malformed := errors.AsType[*catalog.MalformedError](err)
 	switch {
-	case isBad && bad.TooLarge, errors.Is(err, report.ErrTooLarge), errors.Is(err, ingest.ErrTooLarge):
+	case isBad && bad.TooLarge, errors.Is(err, report.ErrTooLarge), errors.Is(err, pprof.ErrTooLarge), errors.Is(err, ingest.ErrTooLarge):
 		return http.StatusRequestEntityTooLarge
 	case isBad, errors.Is(err, ingest.ErrBadUpload), errors.Is(err, catalog.ErrBadCursor):
 		return http.StatusBadRequest
 	case IsMissing(err):
 		return http.StatusNotFound
-	case malformed, errors.Is(err, report.ErrNotReport), errors.Is(err, ingest.ErrNothingUsable):
+	case malformed, errors.Is(err, report.ErrNotReport), errors.Is(err, pprof.ErrNotProfile), errors.Is(err, ingest.ErrNothingUsable):
 		return http.StatusUnprocessableEntity
 	}
 	return http.StatusServiceUnavailable

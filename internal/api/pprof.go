@@ -1,0 +1,59 @@
+package api
+
+import (
+	"net/http"
+
+	"symbolserver/internal/api/route"
+	"symbolserver/internal/pprof"
+	"symbolserver/internal/stack"
+	"symbolserver/internal/wire"
+)
+
+// locationCost estimates the memory that a location's frame, lines and names take.
+const locationCost = 256
+
+func (s *Server) symbolicateProfile(c *route.Call) error {
+	params := parameters{query: c.Query}
+	options := pprof.Options{
+		Symbolicator: s.service.Symbolicator, Segments: s.service.Symbolicator.Segments,
+		ModuleIDs: params.moduleIDs(), MatchByName: params.flag("match_by_name"),
+	}
+	if params.err != nil {
+		return params.err
+	}
+	body, err := c.Body()
+	if err != nil {
+		return err
+	}
+	profile, err := pprof.Parse(body, pprof.Limits{MaxLocations: c.Limits().MaxFrames, MaxMappings: c.Limits().MaxModules})
+	if err != nil {
+		return err
+	}
+	if err := c.Reserve(locationCost * int64(profile.Bare())); err != nil {
+		return err
+	}
+	summary, err := profile.Symbolicate(c.Context(), options)
+	if err != nil {
+		return err
+	}
+	// A profile is kept and read long after, so one with gaps that a retry would fill is not sent.
+	for _, module := range summary.Modules {
+		if module.Status == stack.ModuleUnavailable {
+			return route.Errorf(http.StatusServiceUnavailable, "%.200q (%s) is unavailable: %s", module.Name, module.DebugID, module.Reason)
+		}
+	}
+	c.Header().Set("Content-Type", "application/octet-stream")
+	return profile.Write(c)
+}
+
+func (s *Server) showSegments(c *route.Call) error {
+	id, err := c.DebugID("debug_id")
+	if err != nil {
+		return err
+	}
+	segments, err := s.service.Symbolicator.Segments(c.Context(), id)
+	if err != nil {
+		return err
+	}
+	return c.JSON(wire.NewSegmentList(segments))
+}

@@ -1,0 +1,45 @@
+package profiler
+
+import (
+	"cmp"
+	"net/http"
+
+	"symbolserver/internal/api/route"
+	"symbolserver/internal/catalog"
+	"symbolserver/internal/object"
+	"symbolserver/internal/wire"
+)
+
+// readQuery reads a request about one module. fields has a reader for each of the route's own fields.
+func readQuery(c *route.Call, fields map[string]func(*wire.Decoder), required ...string) (catalog.Ref, error) {
+	body, err := c.Body()
+	if err != nil {
+		return catalog.Ref{}, err
+	}
+	names, given := map[string]string{}, map[string]bool{}
+	d := wire.NewDecoder(wire.AsUTF8(body))
+	for field := range d.Fields() {
+		switch read := fields[field]; {
+		case read != nil:
+			read(d)
+			given[field] = true
+		case field == "debugName", field == "debugId", field == "name", field == "codeId":
+			names[field] = d.String()
+		default:
+			d.Value()
+		}
+	}
+	for _, field := range required {
+		if !given[field] {
+			d.Failf("the request must have %q", field)
+		}
+	}
+	if err := d.Close(); err != nil {
+		return catalog.Ref{}, err
+	}
+	id, err := object.ParseID(cmp.Or(names["debugId"], names["codeId"]))
+	if err != nil {
+		return catalog.Ref{}, route.Errorf(http.StatusBadRequest, "debugId or codeId must name the module: %v", err)
+	}
+	return catalog.Ref{ID: id, Name: cmp.Or(names["debugName"], names["name"])}, nil
+}
