@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"debug/elf"
 	"fmt"
 	"math"
 	"net/http"
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,14 +67,13 @@ func TestProfileAddressesGoThroughTheSegments(t *testing.T) {
 		start, limit, offset uint64
 		address, linked      uint64
 	}{
-		"position independent":     {pie, "", loaded + 0x1000, loaded + 0x2000, 0, loaded + 0x1620, 0x1620},
-		"at a fixed address":       {fixed, "", 0x201000, 0x202000, 0, 0x201620, 0x201620},
-		"the segment, not a page":  {pie, "", loaded + 0x1570, loaded + 0x1870, 0x570, loaded + 0x1620, 0x1620},
-		"no mapping":               {fixed, "", 0, math.MaxUint64, 0, 0x201620, 0x201620},
-		"LLVM's debug file":        {pie, oracle.Objcopy, loaded + 0x1000, loaded + 0x2000, 0, loaded + 0x1620, 0x1620},
-		"GNU's debug file":         {fixed, "objcopy", 0x201000, 0x202000, 0, 0x201620, 0x201620},
-		"GNU's linker and objcopy": {"elf/gcc-dwarf5", "objcopy", loaded + 0x1000, loaded + 0x2000, 0x1000, loaded + 0x1080, 0x1080},
-		"16 KiB pages":             {pie, "objcopy", loaded, loaded + 0x4000, 0, loaded + 0x1620, 0x1620},
+		"position independent":    {pie, "", loaded + 0x1000, loaded + 0x2000, 0, loaded + 0x1620, 0x1620},
+		"at a fixed address":      {fixed, "", 0x201000, 0x202000, 0, 0x201620, 0x201620},
+		"the segment, not a page": {pie, "", loaded + 0x1570, loaded + 0x1870, 0x570, loaded + 0x1620, 0x1620},
+		"no mapping":              {fixed, "", 0, math.MaxUint64, 0, 0x201620, 0x201620},
+		"LLVM's debug file":       {pie, oracle.Objcopy, loaded + 0x1000, loaded + 0x2000, 0, loaded + 0x1620, 0x1620},
+		"GNU's debug file":        {fixed, "objcopy", 0x201000, 0x202000, 0, 0x201620, 0x201620},
+		"16 KiB pages":            {pie, "objcopy", loaded, loaded + 0x4000, 0, loaded + 0x1620, 0x1620},
 	} {
 		t.Run(name, func(t *testing.T) {
 			program := testenv.Fixture(t, c.program)
@@ -97,6 +98,31 @@ func TestProfileAddressesGoThroughTheSegments(t *testing.T) {
 				t.Errorf("got %+v, want %+v (%v)", chain, want, err)
 			}
 		})
+	}
+}
+
+// Debian's debug files are GNU objcopy's, which moved this one's code to the file offset 0.
+func TestARealDebugFileAlonePlacesItsMapping(t *testing.T) {
+	testenv.Program(t, oracle.Symbolizer)
+	debug := testenv.Real(t, testenv.GlibcDebug)
+	library, err := elf.Open(testenv.Real(t, testenv.Glibc))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer library.Close()
+	code := library.Progs[slices.IndexFunc(library.Progs, func(p *elf.Prog) bool { return p.Flags&elf.PF_X != 0 })]
+	note, _ := library.Section(".note.gnu.build-id").Data()
+	symbols, _ := library.DynamicSymbols()
+	linked := symbols[slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "qsort_r" })].Value + 0x40
+
+	const loaded, page, noteHeader = 0x7f0000000000, 0x1000, 16
+	mapping := profile.Mapping{Start: loaded + code.Vaddr, Limit: (loaded + code.Vaddr + code.Memsz + page - 1) &^ (page - 1),
+		Offset: code.Off, BuildID: fmt.Sprintf("%x", note[noteHeader:])}
+	s := apitest.Start(t, func(c *apitest.Config) { c.Service.Symbols = []string{debug} })
+	got := chainOf(filled(t, s, "", profileOf(mapping, loaded+linked)).Location[0])
+	want, err := oracle.LLVM(debug, "", []uint64{linked})
+	if err != nil || !slices.EqualFunc(got, want[0], func(a, b oracle.Frame) bool { return a.FileName == b.FileName && a.Line == b.Line }) {
+		t.Errorf("got %+v, want %+v (%v)", got, want, err)
 	}
 }
 

@@ -87,7 +87,7 @@ type listing struct {
 func TestAssemblyHasObjdumpsInstructions(t *testing.T) {
 	objdump := testenv.Program(t, "llvm-objdump-22")
 	s := apitest.Start(t, apitest.ServeFiles)
-	row := regexp.MustCompile(`(?m)^ *([0-9a-f]+):\s+(\S+)\s*(.*)$`)
+	row := regexp.MustCompile(`(?m)^ *([0-9a-f]+):\s+(\S+)[ \t]*(.*)$`)
 	target := regexp.MustCompile(`^0x([0-9a-f]+) <`)
 	for _, fixture := range []string{"macho/arm64", "macho/x86_64", "elf/arm64", "elf/fixed", "elf/gcc-ibt", "elf/i386"} {
 		file := s.Upload(fixture)
