@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -46,7 +47,9 @@ func TestPprofShowsAStrippedProfileAsItWas(t *testing.T) {
 		pprof := func(view string) string {
 			return string(output("go", "tool", "pprof", "-symbolize=none", `-show=^main\.`, view, path))
 		}
-		return pprof("-top") + pprof(`-list=^main\.`)
+		// With no start line for a function, pprof shows more of the source above it.
+		unsampled := regexp.MustCompile(`(?m)^ +\. +\. +\d+:.*\n`)
+		return pprof("-top") + unsampled.ReplaceAllString(pprof(`-list=^main\.`), "")
 	}
 	want := shown(original)
 	if !strings.Contains(want, "main.mix (inline)") || !strings.Contains(want, "state = mix(state)") {
