@@ -14,11 +14,13 @@ import (
 
 const requestIDHeader = "X-Request-Id"
 
-var plainRequestID = regexp.MustCompile(`^[\w.:-]{1,64}$`)
+var plainRequestID = regexp.MustCompile(`^[\w.:-]+$`)
+
+const maxRequestID = 64
 
 // requestID keeps the id that a proxy gave the request, or makes one.
 func requestID(r *http.Request) string {
-	if given := r.Header[requestIDHeader]; len(given) > 0 && plainRequestID.MatchString(given[0]) {
+	if given := r.Header[requestIDHeader]; len(given) > 0 && len(given[0]) <= maxRequestID && plainRequestID.MatchString(given[0]) {
 		return given[0]
 	}
 	var raw [8]byte

@@ -28,7 +28,7 @@ type decoder struct {
 
 	ownFiles     []uint32 // by number in header: the number in out.Files, plus 1
 	foreignFiles map[foreignFile]uint32
-	routines     map[reference]uint32
+	routines     routineCache
 }
 
 // function is one part of a function, before it has its lines.
@@ -42,6 +42,9 @@ func (d *decoder) decode(r *reader, u *unit) {
 	d.reset(r, u)
 	if err := u.prepare(); err != nil {
 		d.abandon(u, err)
+		return
+	}
+	if len(r.only) > 0 && u.hasCode && !d.isWanted(u) {
 		return
 	}
 	if u.isSkeleton() {
@@ -79,15 +82,25 @@ func (d *decoder) decode(r *reader, u *unit) {
 	}
 }
 
+// isWanted goes by the ranges of a unit's root. One that has none may hold anything.
+func (d *decoder) isWanted(u *unit) bool {
+	var root entry
+	_, _, err := u.readEntry(u.firstEntry, &root)
+	if err == nil {
+		d.ranges, err = u.ranges(&root, d.ranges[:0])
+	}
+	return err != nil || len(d.ranges) == 0 || slices.ContainsFunc(d.ranges, d.reader.wants)
+}
+
 func (d *decoder) reset(r *reader, u *unit) {
 	d.reader, d.unit, d.header, d.problems, d.work = r, u, nil, nil, 0
 	d.out.Reset()
 	d.functions, d.scopes, d.pending, d.inlines = d.functions[:0], d.scopes[:0], d.pending[:0], d.inlines[:0]
 	d.lines, d.joined, d.sequences, d.ownFiles = d.lines[:0], d.joined[:0], d.sequences[:0], d.ownFiles[:0]
-	if d.routines == nil {
-		d.routines, d.foreignFiles = map[reference]uint32{}, map[foreignFile]uint32{}
+	if d.foreignFiles == nil {
+		d.foreignFiles = map[foreignFile]uint32{}
 	}
-	clear(d.routines)
+	d.routines.reset()
 	clear(d.foreignFiles)
 }
 
@@ -124,6 +137,9 @@ func (d *decoder) joinLines() error {
 	d.out.Functions = grown(d.out.Functions, len(d.functions))
 	for i := range d.functions {
 		f := &d.functions[i]
+		if !d.reader.wants(f.Range) {
+			continue
+		}
 		f.Lines = d.linesOf(f)
 		if err := d.charge(len(f.Lines) + len(f.Inlines)); err != nil {
 			return err

@@ -45,6 +45,9 @@ type Input struct {
 	// Live is where the image has code. Linkers leave the functions that they
 	// removed in DWARF, at addresses such as 0 and -1.
 	Live []object.Range
+	// Only, unless it is empty, confines the result to the functions that
+	// overlap it. Units that say they lie elsewhere are not read.
+	Only []object.Range
 	// Supplement is the file that dwz moved shared entries to, if there is one.
 	Supplement *Sections
 	// Split returns the sections that hold a skeleton's unit. It is called

@@ -91,7 +91,7 @@ func (d *decoder) runLineProgram(h *lineHeader) error {
 func (d *decoder) startSequence(c *cursor.Cursor) lineState {
 	s := lineState{first: len(d.lines), offset: c.Offset()}
 	s.row.File, s.row.Line = d.file(1), 1
-	_, s.live = d.reader.liveEnd(0)
+	_, s.live = d.reader.live.endOf(0)
 	return s
 }
 
@@ -107,7 +107,7 @@ func (d *decoder) runExtended(c *cursor.Cursor, s *lineState) {
 	case lineSetAddress:
 		// Judged here, since advancing from a dead address can lead into live code.
 		s.row.Addr = object.VMAddr(operands.Uint(operands.Remaining()))
-		_, s.live = d.reader.liveEnd(s.row.Addr)
+		_, s.live = d.reader.live.endOf(s.row.Addr)
 	case lineSetDiscriminator:
 		s.row.Discriminator = orUnknown(operands.ULEB())
 	}
@@ -137,7 +137,7 @@ func (d *decoder) endSequence(s *lineState) {
 		slices.SortStableFunc(rows, func(a, b object.Line) int { return cmp.Compare(a.Addr, b.Addr) })
 	}
 	end := s.row.Addr
-	if _, live := d.reader.liveEnd(end - 1); !live && !s.live {
+	if _, live := d.reader.live.endOf(end - 1); !live && !s.live {
 		end = rows[len(rows)-1].Addr
 	}
 	if rows[0].Addr < end {

@@ -14,19 +14,43 @@ const (
 	describing = 1<<attrName | 1<<attrLinkageName | 1<<attrDeclFile | 1<<attrDeclLine | 1<<attrTrampoline
 )
 
+// routineCache remembers the routines of a unit's recent origins. Forgetting
+// one only lists it twice, so a slot holds just one, which is quicker than a map.
+type routineCache struct {
+	slots      *[1 << routineCacheBits]knownRoutine
+	generation uint32 // of the slots that are this unit's
+}
+
+type knownRoutine struct {
+	origin             reference
+	number, generation uint32
+}
+
+const routineCacheBits = 12
+
+func (c *routineCache) reset() { c.generation++ }
+
+func (c *routineCache) slot(origin reference) *knownRoutine {
+	if c.slots == nil {
+		c.slots = new([1 << routineCacheBits]knownRoutine)
+	}
+	const spread = 0x9e3779b97f4a7c15
+	return &c.slots[origin.offset*spread>>(64-routineCacheBits)]
+}
+
 // routine returns the number of the routine that an entry is an instance of.
 func (d *decoder) routine(e *entry) uint32 {
 	var origin reference
 	if e.present&describing == 0 {
 		origin = d.unit.origin(e)
-		if number, ok := d.routines[origin]; ok {
-			return number
+		if known := d.routines.slot(origin); known.origin == origin && known.generation == d.routines.generation {
+			return known.number
 		}
 	}
 	d.out.Routines = append(grown(d.out.Routines, 1), d.describe(d.unit, e))
 	number := uint32(len(d.out.Routines))
 	if origin.unit != nil {
-		d.routines[origin] = number
+		*d.routines.slot(origin) = knownRoutine{origin, number, d.routines.generation}
 	}
 	return number
 }

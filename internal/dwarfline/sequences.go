@@ -109,7 +109,9 @@ func (d *decoder) addUnclaimedLines() {
 			if len(functions) > 0 {
 				gap.End = min(gap.End, functions[0].Start)
 			}
-			d.out.Functions = append(d.out.Functions, object.Function{Range: gap, Lines: d.rows(s, gap)})
+			if d.reader.wants(gap) {
+				d.out.Functions = append(d.out.Functions, object.Function{Range: gap, Lines: d.rows(s, gap)})
+			}
 			claimed = gap.End
 		}
 	}

@@ -2,6 +2,7 @@ package dwarfline
 
 import (
 	"fmt"
+	"slices"
 
 	"symbolserver/internal/object"
 )
@@ -9,7 +10,7 @@ import (
 // scope is a function or an inlined call whose children are being read.
 type scope struct {
 	depth      int
-	live       bool   // it is in a function that the linker kept
+	live       bool   // it is in a function that the linker kept, and the caller wants
 	call       uint32 // 0 for a function
 	firstPart  int    // a function's parts in decoder.functions,
 	parts      int
@@ -77,7 +78,7 @@ func (d *decoder) visit(a *abbrev, e *entry, depth int) (err error) {
 	case inlineRole:
 		s, err = d.visitInline(e)
 	default:
-		if addr, ok := d.unit.staticAddress(e); ok {
+		if addr, ok := d.unit.staticAddress(e); ok && len(d.reader.only) == 0 {
 			declared := d.describe(d.unit, e)
 			d.out.Variables = append(d.out.Variables,
 				object.Variable{Addr: addr, Position: object.Position{File: declared.DeclFile, Line: declared.DeclLine}})
@@ -99,12 +100,13 @@ func (d *decoder) visitFunction(e *entry) (s scope, err error) {
 	}
 	s.firstPart, s.firstRange = len(d.functions), len(d.pending)
 	var f function
+	wanted := slices.ContainsFunc(d.ranges, d.reader.wants)
 	for _, r := range d.ranges {
-		end, live := d.reader.liveEnd(r.Start)
+		end, live := d.reader.live.endOf(r.Start)
 		if !live {
 			continue
 		}
-		if !s.live {
+		if wanted && !s.live {
 			s.live = true
 			f.Routine, f.sequence = d.routine(e), e.get(attrStmtSequence)
 			f.Entry = r.Start // compilers list first the part that is entered

@@ -3,10 +3,10 @@
 // An index is immutable, little-endian and free of pointers:
 //
 //	header     magic, version, kind
-//	tables     back to back; rows have a fixed width
+//	tables     back to back, Meta last; rows have a fixed width
 //	padding    so that the last row can be read eight bytes at a time
 //	directory  for each table: its offset, its rows and its columns' widths
-//	checksums  a CRC-32C for each 16 KiB block of all the above the directory
+//	checksums  a CRC-32C for each 4 KiB block of all the above the directory
 //	trailer    the directory's offset, and a CRC-32C of directory and checksums
 //
 // Each column has as many bits as its largest value needs, from 0 to 64, so no
@@ -37,7 +37,7 @@ const (
 	headerSize  = len(magic) + 4 + 4
 	trailerSize = 8 + 4
 	padding     = 8
-	blockShift  = 14
+	blockShift  = 12
 	blockSize   = 1 << blockShift
 	maxColumns  = 10
 )

@@ -7,7 +7,7 @@ import (
 	"symbolserver/internal/object"
 )
 
-// Meta is what an index says of its module as a whole. It is table 0 of every kind.
+// Meta is what an index says of its module as a whole. It is the last table of every kind.
 type Meta struct {
 	object.Header // of the module's files together
 	Companions    []CompanionUse
@@ -28,11 +28,11 @@ func (w *writer) meta(meta *Meta) {
 	if err != nil && w.err == nil {
 		w.err = err
 	}
-	w.blob([]string{string(encoded)})
+	w.blob(string(encoded))
 }
 
 func (f *file) readMeta() (*Meta, error) {
-	table := &f.tables[0]
+	table := &f.tables[len(f.tables)-1]
 	encoded := table.bytes(0, table.rows)
 	if err := f.err(); err != nil {
 		return nil, err

@@ -33,7 +33,7 @@ func OpenSymbols(data []byte) (*Symbols, error) {
 		files: &t[filesTable], aliases: &t[aliasesTable], data: &t[dataTable], strings: &t[stringsTable],
 	}
 	s.remembered = make([]atomic.Pointer[routinePage], s.routines.rows/routinesPerPage+1)
-	s.heapBytes.Store(int64(8*len(s.remembered) + 4*len(f.verified) + 2*int(t[0].rows)))
+	s.heapBytes.Store(int64(8*len(s.remembered) + 4*len(f.verified) + 2*int(t[len(t)-1].rows)))
 	return s, nil
 }
 

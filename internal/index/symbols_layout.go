@@ -4,7 +4,7 @@ package index
 // routines and calls are numbered from 1, so that 0 means none. A string takes
 // two columns: its offset in the pool, then its length.
 const (
-	_ = iota // Meta
+	stringsTable = iota
 	partsTable
 	linesTable
 	callsTable
@@ -12,7 +12,7 @@ const (
 	filesTable
 	aliasesTable
 	dataTable
-	stringsTable
+	_ // Meta
 	symbolsTables
 )
 

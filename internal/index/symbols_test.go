@@ -21,7 +21,8 @@ const (
 
 // sampleIndex has so many functions, with a gap after each. The second half of each is an inlined call.
 func sampleIndex(t testing.TB, functions int) []byte {
-	var w SymbolsWriter
+	var data bytes.Buffer
+	w := NewSymbolsWriter(&data)
 	file := w.AddFile(object.File{Path: "/src/a.c", Source: "int a;\n"})
 	inlined := w.AddRoutine(&object.Routine{Linkage: "_Z5innerv", Name: "inner"})
 	for i := range functions {
@@ -35,8 +36,7 @@ func sampleIndex(t testing.TB, functions int) []byte {
 	}
 	w.AddAlias(0, "first")
 	w.AddData(1<<40, 4, "counter", object.Position{File: file, Line: 1})
-	var data bytes.Buffer
-	if err := w.Write(&data, &Meta{}); err != nil {
+	if err := w.Close(&Meta{}); err != nil {
 		t.Fatal(err)
 	}
 	return data.Bytes()

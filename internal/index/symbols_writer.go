@@ -12,13 +12,17 @@ import (
 // ErrTooLarge means that a module has more than an index can number.
 var ErrTooLarge = errors.New("the module has over 4 GiB of names or 4 billion lines, which is the most that an index holds")
 
-// SymbolsWriter collects the tables of a symbols index. It keeps the strings
-// that it is given, uncopied, until Write returns.
+// SymbolsWriter writes a symbols index. Strings, which are most of it, go out
+// as they come; rows wait for Close, when their widths are known.
 type SymbolsWriter struct {
+	*writer
 	parts, aliases, data          rows[uint64]
 	lines, calls, routines, files rows[uint32]
-	pool                          [][]string // in chunks, like rows
-	poolSize                      uint64
+}
+
+// NewSymbolsWriter starts an index. Errors in writing it are returned by Close.
+func NewSymbolsWriter(to io.Writer) *SymbolsWriter {
+	return &SymbolsWriter{writer: newWriter(to, symbolsKind)}
 }
 
 // Part is a stretch of code that belongs to one function.
@@ -40,12 +44,8 @@ func (s *SymbolsWriter) addString(text string) (offset, length uint32) {
 	if text == "" {
 		return 0, 0
 	}
-	offset = uint32(s.poolSize) // Write refuses a pool that overflows this
-	if len(s.pool) == 0 || len(s.pool[len(s.pool)-1]) == rowsPerChunk {
-		s.pool = append(s.pool, make([]string, 0, rowsPerChunk))
-	}
-	s.pool[len(s.pool)-1] = append(s.pool[len(s.pool)-1], text)
-	s.poolSize += uint64(len(text))
+	offset = uint32(s.offset() - uint64(headerSize)) // Close refuses a pool that overflows this
+	s.write(text)
 	return offset, uint32(len(text))
 }
 
@@ -115,12 +115,13 @@ func (s *SymbolsWriter) AddData(offset object.Offset, size uint64, name string, 
 	s.data.add(uint64(offset), size, uint64(at), uint64(length), uint64(declared.File), uint64(declared.Line))
 }
 
-// Write writes the index. The writer cannot be used again.
-func (s *SymbolsWriter) Write(to io.Writer, meta *Meta) error {
-	if max(s.poolSize, uint64(s.lines.count), uint64(s.calls.count), uint64(s.routines.count)) >= math.MaxUint32 {
+// Close finishes the index.
+func (s *SymbolsWriter) Close(meta *Meta) error {
+	if max(s.offset(), uint64(s.lines.count), uint64(s.calls.count), uint64(s.routines.count)) >= math.MaxUint32 {
 		return ErrTooLarge
 	}
-	w := newWriter(to, symbolsKind, meta)
+	w := s.writer
+	w.endBlob(uint64(headerSize))
 	writeRows(w, &s.parts)
 	writeRows(w, &s.lines)
 	writeRows(w, &s.calls)
@@ -128,8 +129,7 @@ func (s *SymbolsWriter) Write(to io.Writer, meta *Meta) error {
 	writeRows(w, &s.files)
 	writeRows(w, &s.aliases)
 	writeRows(w, &s.data)
-	w.blob(s.pool...)
-	return w.finish()
+	return w.finish(meta)
 }
 
 func flag[T uint32 | uint64](set bool, value T) T {

@@ -26,9 +26,9 @@ func TestRowsOfAnyWidthsReadBackWhole(t *testing.T) {
 		}
 
 		var data bytes.Buffer
-		w := newWriter(&data, symbolsKind, &Meta{})
+		w := newWriter(&data, symbolsKind)
 		writeRows(w, &table)
-		if err := w.finish(); err != nil {
+		if err := w.finish(&Meta{}); err != nil {
 			t.Fatal(err)
 		}
 		f, _, err := openFile(data.Bytes(), symbolsKind, 2)
@@ -37,7 +37,7 @@ func TestRowsOfAnyWidthsReadBackWhole(t *testing.T) {
 		}
 		for i, values := range want {
 			for column, value := range values {
-				if got := f.tables[1].row(uint64(i)).get(column); got != value || f.err() != nil {
+				if got := f.tables[0].row(uint64(i)).get(column); got != value || f.err() != nil {
 					t.Fatalf("widths %v: row %d, column %d is %#x, want %#x (%v)", widths, i, column, got, value, f.err())
 				}
 			}

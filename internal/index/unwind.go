@@ -9,11 +9,12 @@ import (
 	"symbolserver/internal/object"
 )
 
-// The tables of an unwind index, after Meta.
+// The tables of an unwind index.
 const (
-	spansTable = iota + 1
+	spansTable = iota
 	functionsTable
 	rulesTable // a blob
+	_          // Meta
 	unwindTables
 )
 
@@ -33,7 +34,7 @@ func WriteUnwind(to io.Writer, meta *Meta, table *cfi.Table, functions []object.
 		pieces[i], positions[i+1] = string(rule), positions[i]+uint64(len(rule))
 	}
 
-	w := newWriter(to, unwindKind, meta)
+	w := newWriter(to, unwindKind)
 	var r rows[uint64]
 	for _, span := range table.Spans {
 		r.add(uint64(span.Start-meta.TextVMAddr), span.Size(), positions[span.Rule], uint64(len(pieces[span.Rule])))
@@ -43,8 +44,8 @@ func WriteUnwind(to io.Writer, meta *Meta, table *cfi.Table, functions []object.
 		r.add(uint64(function.Start-meta.TextVMAddr), function.Size())
 	}
 	writeRows(w, &r)
-	w.blob(pieces)
-	return w.finish()
+	w.blob(pieces...)
+	return w.finish(meta)
 }
 
 // Unwind is an open index of a module's unwind rules, and of where its

@@ -42,47 +42,43 @@ type writer struct {
 	err       error
 }
 
-const flushSize = 16 * blockSize
+const flushSize = 256 << 10
 
-// newWriter starts an index, and writes meta as its table 0.
-func newWriter(to io.Writer, k kind, meta *Meta) *writer {
+func newWriter(to io.Writer, k kind) *writer {
 	w := &writer{to: to, buf: make([]byte, 0, flushSize+9*maxColumns+2*padding)}
 	w.buf = append(w.buf, magic...)
 	w.buf = binary.LittleEndian.AppendUint32(w.buf, Version)
 	w.buf = binary.LittleEndian.AppendUint32(w.buf, uint32(k))
-	w.meta(meta)
 	return w
 }
 
-func (w *writer) startTable(rowCount uint64, widths []uint8) {
+func (w *writer) offset() uint64 { return w.flushed + uint64(len(w.buf)) }
+
+func (w *writer) listTable(offset, rowCount uint64, widths []uint8) {
 	w.tables++
-	w.directory = binary.LittleEndian.AppendUint64(w.directory, w.flushed+uint64(len(w.buf)))
+	w.directory = binary.LittleEndian.AppendUint64(w.directory, offset)
 	w.directory = binary.LittleEndian.AppendUint64(w.directory, rowCount)
 	w.directory = append(append(w.directory, uint8(len(widths))), widths...)
 }
 
-// blob writes chunks of pieces as one table of single bytes.
-func (w *writer) blob(chunks ...[]string) {
-	var size uint64
-	for _, pieces := range chunks {
-		for _, piece := range pieces {
-			size += uint64(len(piece))
-		}
+// blob writes the pieces as one table of single bytes.
+func (w *writer) blob(pieces ...string) {
+	start := w.offset()
+	for _, piece := range pieces {
+		w.write(piece)
 	}
-	w.startTable(size, []uint8{8})
-	for _, pieces := range chunks {
-		w.write(pieces)
-	}
+	w.endBlob(start)
 }
 
-func (w *writer) write(pieces []string) {
-	for _, piece := range pieces {
-		for len(piece) > 0 {
-			n := min(len(piece), flushSize-len(w.buf))
-			w.buf, piece = append(w.buf, piece[:n]...), piece[n:]
-			if len(w.buf) == flushSize {
-				w.flush(flushSize)
-			}
+// endBlob lists what has been written since an offset as a table of single bytes.
+func (w *writer) endBlob(start uint64) { w.listTable(start, w.offset()-start, []uint8{8}) }
+
+func (w *writer) write(piece string) {
+	for len(piece) > 0 {
+		n := min(len(piece), flushSize-len(w.buf))
+		w.buf, piece = append(w.buf, piece[:n]...), piece[n:]
+		if len(w.buf) == flushSize {
+			w.flush(flushSize)
 		}
 	}
 }
@@ -91,7 +87,7 @@ func (w *writer) write(pieces []string) {
 func writeRows[T uint32 | uint64](w *writer, r *rows[T]) {
 	chunks := append(r.chunks, r.last)
 	widths := columnWidths(chunks, r.columns)
-	w.startTable(uint64(r.count), widths)
+	w.listTable(w.offset(), uint64(r.count), widths)
 	words, stride := planWords(widths)
 	for _, chunk := range chunks {
 		for len(chunk) > 0 {
@@ -169,8 +165,9 @@ func (w *writer) flush(n int) {
 	w.buf = w.buf[:copy(w.buf, w.buf[n:])]
 }
 
-// finish writes all that follows the tables, and returns the first error.
-func (w *writer) finish() error {
+// finish writes meta and all that follows it, and returns the first error.
+func (w *writer) finish(meta *Meta) error {
+	w.meta(meta)
 	w.buf = append(w.buf, make([]byte, padding)...)
 	w.flush(len(w.buf))
 	tail := binary.LittleEndian.AppendUint32(nil, w.tables)

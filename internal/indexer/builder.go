@@ -2,6 +2,7 @@ package indexer
 
 import (
 	"cmp"
+	"io"
 	"math"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 // builder merges units into the tables of an index. It writes only what some
 // address can reach, and each file and routine once.
 type builder struct {
-	out     index.SymbolsWriter
+	out     *index.SymbolsWriter
 	meta    *index.Meta
 	symbols func() *symbolTable
 	text    object.Range
@@ -41,8 +42,8 @@ type function struct {
 	folded, stub     bool
 }
 
-func newBuilder(meta *index.Meta, symbols func() (*symbolTable, error)) *builder {
-	b := &builder{meta: meta, functionAt: map[object.VMAddr]int{}, variables: map[object.VMAddr]object.Position{},
+func newBuilder(w io.Writer, meta *index.Meta, symbols func() (*symbolTable, error)) *builder {
+	b := &builder{out: index.NewSymbolsWriter(w), meta: meta, functionAt: map[object.VMAddr]int{}, variables: map[object.VMAddr]object.Position{},
 		files: map[string]uint32{}}
 	b.symbols = func() *symbolTable {
 		if table, err := symbols(); err == nil {

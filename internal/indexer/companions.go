@@ -104,6 +104,12 @@ func (c *companions) image(companion object.Companion) (object.Image, error) {
 	return images[0].Image, nil
 }
 
+func (c *companions) failure() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
+}
+
 func (c *companions) uses() []index.CompanionUse {
 	var uses []index.CompanionUse
 	for _, companion := range slices.SortedFunc(maps.Keys(c.versions), func(a, b object.Companion) int {

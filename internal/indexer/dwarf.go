@@ -29,7 +29,13 @@ func (m *module) dwarfSource(image object.Image) *source {
 				warnings = append(warnings, fmt.Sprintf("some names are missing without the dwz file %s: %v", supplement.Path, err))
 			}
 		}
+		if len(warnings) == 0 {
+			m.offerExcerpt(ctx, image, in)
+		}
 		skipped, err := dwarfline.Read(ctx, in, use)
+		for _, section := range sections.Fields() {
+			mapfile.Drop(*section) // to make room for what the symbol table adds
+		}
 		return append(warnings, skipped...), err
 	}}
 }

@@ -28,6 +28,8 @@ type Input struct {
 	Companion func(object.Companion) (data []byte, version string, err error)
 	// Spawn runs part of the build on another goroutine. It may be nil.
 	Spawn func(work func())
+	// Excerpt may be nil, and only BuildSymbols heeds it.
+	Excerpt *Excerpt
 }
 
 // BuildSymbols writes the index of a module's functions, inlined calls and lines.
@@ -36,18 +38,18 @@ func BuildSymbols(ctx context.Context, w io.Writer, in Input) error {
 	if err != nil {
 		return err
 	}
-	symbols := inBackground(m, func() (*symbolTable, error) { return readSymbols(m), nil })
-	b := newBuilder(&m.meta, symbols)
+	m.symbols = inBackground(m, func() (*symbolTable, error) { return readSymbols(m), nil })
+	b := newBuilder(w, &m.meta, m.symbols)
 	err = m.readUnits(ctx, b.addUnit)
-	table, symbolsErr := symbols()
-	if err := errors.Join(err, symbolsErr, m.companions.err, ctx.Err()); err != nil {
+	table, symbolsErr := m.symbols()
+	if err := errors.Join(err, symbolsErr, m.companions.failure(), ctx.Err()); err != nil {
 		return err
 	}
 
 	b.finish()
 	m.meta.Warnings = append(m.meta.Warnings, table.warnings...)
 	m.meta.Companions = m.companions.uses()
-	err = b.out.Write(w, &m.meta)
+	err = b.out.Close(&m.meta)
 	if errors.Is(err, index.ErrTooLarge) {
 		return fmt.Errorf("%w: %w", ErrMalformed, err)
 	}

@@ -18,6 +18,8 @@ type module struct {
 	meta       index.Meta
 	companions *companions
 	spawn      func(work func())
+	excerpt    *Excerpt
+	symbols    func() (*symbolTable, error)
 }
 
 var kindOrder = []object.Kind{object.Executable, object.DebugInfo, object.BreakpadFile}
@@ -26,7 +28,7 @@ func openModule(in Input) (*module, error) {
 	if len(in.Images) == 0 {
 		return nil, fmt.Errorf("%w: the module has no files", ErrMalformed)
 	}
-	m := &module{images: slices.Clone(in.Images), companions: &companions{find: in.Companion}, spawn: in.Spawn}
+	m := &module{images: slices.Clone(in.Images), companions: &companions{find: in.Companion}, spawn: in.Spawn, excerpt: in.Excerpt}
 	if m.spawn == nil {
 		m.spawn = func(work func()) { go work() }
 	}

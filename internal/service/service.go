@@ -95,7 +95,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		Catalog: s.Catalog, Disk: s.Disk, MaxUpload: cmp.Or(config.MaxUpload, DefaultMaxUpload),
 		Stored: func(stored object.Identity) { s.Cache.Prepare(catalog.Ref{ID: stored.ID}) },
 	})
-	s.Symbolicator = symbolicate.New(symbolicate.Config{Cache: s.Cache, Catalog: s.Catalog, Observer: observer{s}})
+	s.Symbolicator = symbolicate.New(symbolicate.Config{Cache: s.Cache, Catalog: s.Catalog, Observer: observer{s}, Excerpts: !config.Command})
 	return s, nil
 }
 

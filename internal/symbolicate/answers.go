@@ -13,6 +13,7 @@ type answers struct {
 	*Symbolicator
 	ctx     context.Context
 	request *stack.Request
+	frames  int
 	layout  layout
 
 	modules []stack.ModuleAnswer
@@ -43,9 +44,9 @@ func newAnswers(ctx context.Context, s *Symbolicator, request *stack.Request) *a
 }
 
 // markNeeded finds the modules that frames lie in, and counts the frames.
-func (a *answers) markNeeded() (frames int) {
+func (a *answers) markNeeded() {
 	for s := range a.request.Stacks {
-		frames += len(a.request.Stacks[s].Frames)
+		a.frames += len(a.request.Stacks[s].Frames)
 		for _, frame := range a.request.Stacks[s].Frames {
 			module := int(frame.Module)
 			if frame.Kind == stack.Address {
@@ -56,7 +57,6 @@ func (a *answers) markNeeded() (frames int) {
 			}
 		}
 	}
-	return frames
 }
 
 func (a *answers) Modules() []stack.ModuleAnswer { return a.modules }

@@ -23,7 +23,7 @@ func BenchmarkReply(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	request := requestOf([]stack.Module{{ID: "38415af10121316cb4ddcaa92f5dd136"}})
+	request := requestOf([]stack.Module{{ID: nativeScriptID}})
 	for _, address := range oracle.Sample(functions, frames) {
 		request.Stacks[0].Frames = append(request.Stacks[0].Frames, stack.Frame{Number: address, Kind: stack.VMAddr})
 	}

@@ -25,8 +25,8 @@ const (
 	prefetchPatience = 128
 )
 
-func (a *answers) startPrefetch(frames int) {
-	if frames < leastFramesToPrefetch || runtime.GOMAXPROCS(0) == 1 {
+func (a *answers) startPrefetch() {
+	if a.frames < leastFramesToPrefetch || runtime.GOMAXPROCS(0) == 1 {
 		return
 	}
 	a.prefetch = new(prefetch)

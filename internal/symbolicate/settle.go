@@ -19,6 +19,8 @@ import (
 const (
 	// parallelLoads is how many modules one request waits for at a time.
 	parallelLoads = 64
+	// maxExcerptFrames is about where an excerpt would take as long as the whole.
+	maxExcerptFrames = 1000
 
 	// Naming the other builds of a missing module is a courtesy, and gets little time.
 	maxHintedModules = 16
@@ -91,12 +93,42 @@ func (a *answers) settleCold(i int) error {
 	if m.ID == "" && !a.matchByName(m) {
 		return nil
 	}
-	pin, err := a.cache.Symbols(a.ctx, catalog.Ref{ID: m.ID, Name: m.Name})
+	pin, err := a.load(i)
 	if errors.Is(err, unwindcache.ErrBusy) {
 		return err
 	}
 	a.adopt(i, pin, err)
 	return nil
+}
+
+// load waits for a module's index, or for as much of it as a short request needs.
+func (a *answers) load(module int) (*unwindcache.Pin[*index.Symbols], error) {
+	m := &a.modules[module]
+	ref := catalog.Ref{ID: m.ID, Name: m.Name}
+	if !a.excerpts || a.frames > maxExcerptFrames {
+		return a.cache.Symbols(a.ctx, ref)
+	}
+	var offsets []object.Offset
+	var vmaddrs []object.VMAddr
+	for s := range a.request.Stacks {
+		for _, frame := range a.request.Stacks[s].Frames {
+			switch {
+			case frame.Kind == stack.Address:
+				if in, address := a.layout.place(frame, a.request.Modules); in == module {
+					offset, _ := address.From(m.LoadAddress)
+					offsets = append(offsets, offset)
+				}
+			case int(frame.Module) != module:
+			case frame.Kind == stack.Offset:
+				offsets = append(offsets, object.Offset(frame.Number))
+			case frame.Kind == stack.VMAddr:
+				vmaddrs = append(vmaddrs, object.VMAddr(frame.Number))
+			default: // only the whole index can say where this one is
+				return a.cache.Symbols(a.ctx, ref)
+			}
+		}
+	}
+	return a.cache.SymbolsAt(a.ctx, ref, offsets, vmaddrs)
 }
 
 // adopt records the outcome of a module's load.

@@ -17,6 +17,9 @@ type Config struct {
 	Cache    *unwindcache.Cache
 	Catalog  *catalog.Catalog
 	Observer Observer // may be nil
+	// Excerpts lets a short request be answered before the build that it starts
+	// has ended. That suits a server: a command must wait for the build anyway.
+	Excerpts bool
 }
 
 // Observer hears how each request went, when its answers are closed.
@@ -31,23 +34,24 @@ type Symbolicator struct {
 	cache    *unwindcache.Cache
 	names    *nameCache
 	observer Observer
+	excerpts bool
 	unwinder unwind.Unwinder
 }
 
 // New returns a Symbolicator.
 func New(config Config) *Symbolicator {
-	return &Symbolicator{cache: config.Cache, names: newNameCache(config.Catalog), observer: config.Observer}
+	return &Symbolicator{cache: config.Cache, names: newNameCache(config.Catalog), observer: config.Observer, excerpts: config.Excerpts}
 }
 
 // Symbolicate implements stack.Symbolicator. Its only error is unwindcache.ErrBusy.
 func (s *Symbolicator) Symbolicate(ctx context.Context, request *stack.Request) (stack.Answers, error) {
 	a := newAnswers(ctx, s, request)
-	frames := a.markNeeded()
+	a.markNeeded()
 	if err := a.settleModules(); err != nil {
 		a.release()
 		return nil, err
 	}
 	a.addUnwindNotes()
-	a.startPrefetch(frames)
+	a.startPrefetch()
 	return a, nil
 }

@@ -13,11 +13,15 @@ import (
 	"strings"
 	"testing"
 
+	"symbolserver/internal/index"
 	"symbolserver/internal/object"
 	"symbolserver/internal/service"
 	"symbolserver/internal/stack"
 	"symbolserver/internal/testenv"
+	"symbolserver/internal/wire"
 )
+
+const nativeScriptID = "38415af10121316cb4ddcaa92f5dd136"
 
 // binary is a Mach-O fixture as the standard library reads it.
 type binary struct {
@@ -234,17 +238,25 @@ func TestIndexCutShortWhileInUseIsRebuilt(t *testing.T) {
 	s := openService(t, service.Config{CacheDir: cache}, "macho/arm64.dwarf")
 	request := requestOf([]stack.Module{b.module}, stack.Frame{Number: b.offsets["main"]})
 	ask(t, s, request)
-	cut := 0
-	err := filepath.WalkDir(cache, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !bytes.HasPrefix(testenv.Read(t, path), []byte("SYMINDEX")) {
-			return err
-		}
-		cut++
-		return os.Truncate(path, 0)
-	})
-	if frames, _ := ask(t, s, request); err != nil || cut != 1 || frames[0].Symbol != "main" {
-		t.Errorf("after cutting %d indexes (%v): %+v", cut, err, frames[0])
+	if err := os.Truncate(indexFiles(t, cache)[0], 0); err != nil {
+		t.Fatal(err)
 	}
+	if frames, _ := ask(t, s, request); frames[0].Symbol != "main" {
+		t.Errorf("the answer is %+v", frames[0])
+	}
+}
+
+func indexFiles(t *testing.T, cache string) (paths []string) {
+	t.Helper()
+	if err := filepath.WalkDir(cache, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && index.Verify(testenv.Read(t, path)) == nil {
+			paths = append(paths, path)
+		}
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+	return paths
 }
 
 func TestLongRequestAnswersAsShortOnesDo(t *testing.T) {
@@ -258,6 +270,32 @@ func TestLongRequestAnswersAsShortOnesDo(t *testing.T) {
 	got, _ := ask(t, openService(t, service.Config{}, "macho/arm64.dwarf"), requestOf(short.Modules, slices.Repeat(short.Stacks[0].Frames, repeats)...))
 	if !reflect.DeepEqual(got, slices.Repeat(want, repeats)) {
 		t.Error("the answers differ")
+	}
+}
+
+func TestFirstAnswerIsTheSameAndItsBuildOutlivesIt(t *testing.T) {
+	config := service.Config{Symbols: []string{testenv.Real(t, testenv.NativeScriptDSYM)}, CacheDir: t.TempDir()}
+	request := requestOf([]stack.Module{{ID: nativeScriptID, LoadAddress: 1 << 32, HasLoadAddress: true}})
+	for offset := uint64(0x10000); offset < 0x300000; offset += 0x8004 {
+		request.Stacks[0].Frames = append(request.Stacks[0].Frames, stack.Frame{Number: offset, Role: stack.Caller}, atAddress(1<<32+offset+0x400))
+	}
+	reply := func(t *testing.T) string {
+		answers, err := openService(t, config).Symbolicator.Symbolicate(t.Context(), &request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer answers.Close()
+		var text strings.Builder
+		_ = wire.WriteJSON(&text, &request, answers)
+		return text.String()
+	}
+	var first string
+	t.Run("closed at once", func(t *testing.T) { first = reply(t) })
+	if indexes := indexFiles(t, config.CacheDir); len(indexes) != 1 {
+		t.Errorf("the cache has the indexes %q", indexes)
+	}
+	if later := reply(t); first != later || !strings.Contains(first, `"inlines"`) {
+		t.Errorf("first\n%.2000s\nand later\n%.2000s", first, later)
 	}
 }
 

@@ -47,7 +47,7 @@ func (c *Cache) build(l *load, located *catalog.Located) (*table, error) {
 	}
 
 	start := time.Now()
-	input := indexer.Input{Images: files.Images, Companion: files.Companion, Spawn: c.spawn}
+	input := indexer.Input{Images: files.Images, Companion: files.Companion, Spawn: c.spawn, Excerpt: c.excerptFor(l, originOf(located))}
 	c.pace.working.Add(1)
 	defer c.pace.working.Add(-1)
 	t, err := c.writeIndex(l, originOf(located), func(w io.Writer) error {

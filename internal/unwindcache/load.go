@@ -23,6 +23,8 @@ type load struct {
 	rebuild bool   // the copies of the index are not to be trusted
 	verdict *verdict
 
+	excerpt *excerptRequest // of the caller who started it; guarded by the cache's mutex
+
 	built   bool // its table is new to the world
 	waiters int  // guarded by the cache's mutex, as is closing done
 	done    chan struct{}
@@ -47,6 +49,10 @@ func (stillLoading) Error() string {
 
 // get returns a pinned table, waiting for a load if it must.
 func (c *Cache) get(ctx context.Context, kind *kind, ref catalog.Ref) (*table, error) {
+	return c.getOrExcerpt(ctx, kind, ref, nil)
+}
+
+func (c *Cache) getOrExcerpt(ctx context.Context, kind *kind, ref catalog.Ref, excerpt *excerptRequest) (*table, error) {
 	k := key{kind, ref.ID}
 	ref.Name = usableName(ref.Name)
 	for {
@@ -55,13 +61,16 @@ func (c *Cache) get(ctx context.Context, kind *kind, ref catalog.Ref) (*table, e
 		t, err := c.recall(k, ref.Name, now)
 		var l *load
 		if t == nil && err == nil {
-			l, err = c.join(ctx, k, ref)
+			_, begun := c.loads[k]
+			if l, err = c.join(ctx, k, ref); l != nil && !begun {
+				l.excerpt = excerpt
+			}
 		}
 		c.mu.Unlock()
 		if l == nil {
 			return t, err
 		}
-		if t, err = c.await(ctx, l); !isMissing(err) || covers(l.ref.Name, ref.Name) {
+		if t, err = c.await(ctx, l, excerpt); !isMissing(err) || covers(l.ref.Name, ref.Name) {
 			return t, err
 		}
 	}
@@ -88,9 +97,15 @@ func (c *Cache) join(ctx context.Context, k key, ref catalog.Ref) (*load, error)
 	return l, nil
 }
 
-func (c *Cache) await(ctx context.Context, l *load) (*table, error) {
+func (c *Cache) await(ctx context.Context, l *load, excerpt *excerptRequest) (*table, error) {
+	var early *table
+	var ready chan *table
+	if excerpt != nil {
+		ready = excerpt.ready
+	}
 	select {
 	case <-l.done:
+	case early = <-ready:
 	case <-ctx.Done():
 	}
 	c.mu.Lock()
@@ -102,7 +117,9 @@ func (c *Cache) await(ctx context.Context, l *load) (*table, error) {
 	case <-l.done:
 		return l.table, l.err // with the pin that finish took for this caller
 	default:
-		l.waiters--
+		if l.waiters--; early != nil {
+			return early, nil
+		}
 		return nil, stillLoading{ctx.Err()}
 	}
 }
