@@ -27,7 +27,7 @@ linters:
           deny: [{pkg: symbolserver/, desc: imports point down only}]
           allow: [symbolserver/internal/object, symbolserver/internal/demangle/swift]
         formats:
-          files: ["**/internal/{store,diskcache,index,objfile,unpack,macho,elf,breakpad,pclntab,dwarfline,cfi,mapfile}/**", "!$test"]
+          files: ["**/internal/{store,tempfile,diskcache,index,objfile,unpack,macho,elf,breakpad,pclntab,dwarfline,cfi,mapfile}/**", "!$test"]
           list-mode: lax
           deny:
             - &tables {pkg: symbolserver/internal/catalog, desc: imports point down only}
@@ -35,6 +35,7 @@ linters:
             - &cache {pkg: symbolserver/internal/unwindcache, desc: imports point down only}
             - &symbolicate {pkg: symbolserver/internal/symbolicate, desc: imports point down only}
             - &ingest {pkg: symbolserver/internal/ingest, desc: imports point down only}
+            - &export {pkg: symbolserver/internal/export, desc: imports point down only}
             - &unwind {pkg: symbolserver/internal/unwind$, desc: imports point down only}
             - &wire {pkg: symbolserver/internal/wire, desc: imports point down only}
             - &report {pkg: symbolserver/internal/report, desc: imports point down only}
@@ -46,13 +47,13 @@ linters:
         making-tables:
           files: ["**/internal/{catalog,indexer}/**", "!$test"]
           list-mode: lax
-          deny: [*cache, *symbolicate, *ingest, *unwind, *wire, *report, *service, *metrics, *api, *dropin, *client]
+          deny: [*cache, *symbolicate, *ingest, *export, *unwind, *wire, *report, *service, *metrics, *api, *dropin, *client]
         tables-in-use:
           files: ["**/internal/unwindcache/**", "!$test"]
           list-mode: lax
-          deny: [*symbolicate, *ingest, *unwind, *wire, *report, *service, *metrics, *api, *dropin, *client]
+          deny: [*symbolicate, *ingest, *export, *unwind, *wire, *report, *service, *metrics, *api, *dropin, *client]
         jobs:
-          files: ["**/internal/{symbolicate,ingest,unwind}/**", "!$test"]
+          files: ["**/internal/{symbolicate,ingest,unwind,export}/**", "!$test"]
           list-mode: lax
           deny: [*wire, *report, *service, *metrics, *api, *dropin, *client]
         documents:

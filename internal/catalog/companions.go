@@ -35,12 +35,8 @@ func (f *Files) Companion(wanted object.Companion) (data []byte, version string,
 	if err == nil && found == nil {
 		return nil, "", fs.ErrNotExist
 	}
-	var content *fetch.Content
 	if err == nil {
-		content, err = f.content(found.object)
-	}
-	if err == nil {
-		data, err = content.Part(found.extent)
+		data, err = f.read(found.object, found.extent)
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("cannot read the %s file %s: %v", wanted.Role, wanted.Path, err) //nolint:errorlint // no failure may pass for absence

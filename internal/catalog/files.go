@@ -89,7 +89,7 @@ func (f *Files) keepRicher(file opened) {
 }
 
 func (f *Files) open(file candidate) (opened, error) {
-	slice, data, err := f.openImage(file, true)
+	slice, data, err := f.openImage(file)
 	if err != nil {
 		return opened{}, err
 	}
@@ -103,21 +103,18 @@ func (f *Files) open(file candidate) (opened, error) {
 	return opened{file, slice.Image, data}, nil
 }
 
-func (f *Files) openImage(file candidate, mayRetry bool) (slice objfile.Slice, data []byte, err error) {
-	content, err := f.content(file.object)
+func (f *Files) openImage(file candidate) (slice objfile.Slice, data []byte, err error) {
+	data, err = f.read(file.object, file.extent)
 	if errors.Is(err, fetch.ErrUnusable) {
 		err = &MalformedError{err}
 	}
 	if err != nil {
 		return slice, nil, err
 	}
-	slice, data, err = content.Image(file.extent, func(h *object.Header) bool { return f.located.adopt(h, file) })
+	slice, data, err = fetch.Image(data, func(h *object.Header) bool { return f.located.adopt(h, file) })
 	switch {
 	case err == nil:
 		return slice, data, nil
-	case content.Cached && mayRetry:
-		f.forget(file.object)
-		return f.openImage(file, false)
 	case errors.Is(err, mapfile.ErrFault), file.scanned != nil: // the scan could open it, so it is being rewritten
 		return slice, nil, fmt.Errorf("%s: %w", file.object, err)
 	}
@@ -149,6 +146,26 @@ func (c *Catalog) fillIn(file candidate) {
 	})
 }
 
+// read returns a part of an object, and fetches it again if its cached copy is damaged.
+func (f *Files) read(o fetch.Object, part fetch.Extent) (data []byte, err error) {
+	for range 2 {
+		var content *fetch.Content
+		if content, err = f.content(o); err != nil {
+			return nil, err
+		}
+		if data, err = content.Part(part); !errors.Is(err, fetch.ErrDamagedCopy) {
+			break
+		}
+		f.mu.Lock()
+		delete(f.byObject, o.String())
+		f.mu.Unlock()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", o, err)
+	}
+	return data, nil
+}
+
 // content maps an object once, however many of the files it holds.
 func (f *Files) content(o fetch.Object) (*fetch.Content, error) {
 	f.mu.Lock()
@@ -165,13 +182,6 @@ func (f *Files) content(o fetch.Object) (*fetch.Content, error) {
 	defer f.mu.Unlock()
 	f.byObject[o.String()], f.contents = content, append(f.contents, content)
 	return content, nil
-}
-
-func (f *Files) forget(o fetch.Object) {
-	f.catalog.fetcher.Forget(o)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	delete(f.byObject, o.String())
 }
 
 // Close unmaps the files and the companions.

@@ -3,6 +3,7 @@ package catalog_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -259,16 +260,63 @@ func TestADownloadThatIsCutShortIsNotKept(t *testing.T) {
 	r.wantFile(id, object.BreakpadFile, sym)
 }
 
-func TestADamagedCopyInTheCacheIsFetchedAgain(t *testing.T) {
-	dir, dwarf := t.TempDir(), fixture(t, "macho/arm64.dwarf")
-	r := start(t, catalog.Config{Store: storetest.Open(t, storetest.FakeS3(t).Location), Disk: must(diskcache.Open(dir, 1<<30))})
-	r.upload("App", dwarf)
-	copies := must(filepath.Glob(dir + "/entries/*"))
-	if len(copies) != 1 {
-		t.Fatalf("the upload left %v in the cache", copies)
+// damages are what a power cut or a failing disk may do to a file.
+var damages = map[string]func([]byte) []byte{
+	"cut short": func(data []byte) []byte { return data[:100] },
+	"zeroed":    func(data []byte) []byte { return make([]byte, len(data)) },
+	"headless":  func(data []byte) []byte { return append(make([]byte, 64), data[64:]...) },
+	"one bit":   func(data []byte) []byte { data[len(data)*3/4] ^= 1; return data },
+}
+
+func damageCache(t *testing.T, disk *diskcache.Cache, damage func([]byte) []byte) {
+	copies := must(filepath.Glob(disk.Dir() + "/entries/*"))
+	if len(copies) == 0 {
+		t.Fatal("nothing is cached")
 	}
-	check(t, os.Truncate(copies[0], 100))
-	r.wantFile(idOf(dwarf), object.DebugInfo, dwarf)
+	for _, path := range copies {
+		check(t, os.WriteFile(path, damage(must(os.ReadFile(path))), 0o600))
+	}
+}
+
+func TestADamagedCopyInTheCacheIsFetchedAgain(t *testing.T) {
+	dwarf, binary := fixture(t, "macho/arm64.dwarf"), fixture(t, "macho/arm64")
+	split := unpacktest.Fixtures(t, "elf/split5", "")
+	for name, damage := range damages {
+		t.Run(name, func(t *testing.T) {
+			disk, padded := newCache(t), append(bytes.Clone(dwarf), make([]byte, 200<<10)...)
+			r := start(t, catalog.Config{Store: storetest.Open(t, storetest.FakeS3(t).Location), Disk: disk})
+			r.upload("App", padded)
+			r.upload("App", binary)
+			id := r.upload("", split.Zip(t)).Files[0].Module.ID
+			damageCache(t, disk, damage)
+
+			r.wantFile(idOf(dwarf), object.DebugInfo, padded)
+			for name, data := range r.wantCompanions(id, 4) {
+				if !bytes.Equal(data, split[name]) {
+					t.Errorf("%s is damaged", name)
+				}
+			}
+			poorer := fixture(t, "macho/arm64-stripped")
+			poorer = bytes.Replace(poorer, uuidOf(poorer), uuidOf(binary), 1)
+			if result := r.upload("App", poorer).Files[0].Result; result != "kept_better" {
+				t.Errorf("a poorer file is %s", result)
+			}
+		})
+	}
+}
+
+func TestADamagedExpansionOfAnArchiveIsMadeAgain(t *testing.T) {
+	dwarf, disk := fixture(t, "macho/arm64.dwarf"), newCache(t)
+	archive := files{}
+	for n := range 20 {
+		archive[fmt.Sprint("App", n)] = rebuilt(dwarf, n)
+	}
+	r := start(t, catalog.Config{Sources: []string{files{"a.zip": archive.Zip(t)}.Write(t, t.TempDir())}, Disk: disk, Command: true})
+	r.wantStatus(idOf(archive["App0"]), "found")
+	damageCache(t, disk, damages["one bit"])
+	for _, file := range archive {
+		r.wantFile(idOf(file), object.DebugInfo, file)
+	}
 }
 
 func TestABucketThatCannotBeListed(t *testing.T) {

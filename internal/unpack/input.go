@@ -13,7 +13,7 @@ import (
 type Input interface {
 	io.ReaderAt
 	Size() int64
-	Map() (*mapfile.File, error)
+	Map() (*mapfile.File, error) // which may go on past Size
 }
 
 // DiskFile is an Input that was opened by its path.
@@ -66,8 +66,8 @@ func Examine(filePath string, file Input, head []byte) (Entry, error) {
 			return entry, err
 		}
 		defer mapped.Close()
-		entry.Size = int64(len(mapped.Bytes()))
-		entry.describe(mapped.Bytes())
+		entry.Size = min(int64(len(mapped.Bytes())), file.Size())
+		entry.describe(mapped.Bytes()[:entry.Size])
 	}
 	return entry, nil
 }

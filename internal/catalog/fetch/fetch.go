@@ -9,9 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"slices"
-	"sync"
 
 	"symbolserver/internal/diskcache"
 	"symbolserver/internal/index"
@@ -21,7 +19,7 @@ import (
 
 // Generation is part of every cache key for scans and expansions. Raise its own
 // number when unpack reads or spools the same input differently.
-var Generation = fmt.Sprint("2.", index.Version)
+var Generation = fmt.Sprint("3.", index.Version)
 
 var (
 	// ErrChanged means that an object is no longer the version that was asked for.
@@ -62,20 +60,15 @@ func (o Object) cacheKey() string {
 }
 
 // Fetcher fetches objects. Its methods may be called concurrently.
-type Fetcher struct {
-	Disk *diskcache.Cache
-
-	loading sync.Map // by cache key, a channel that is closed when the load ends
-}
+type Fetcher struct{ Disk *diskcache.Cache }
 
 // Content is an object's bytes, or a packed object's spool. Read it under mapfile.Guard.
 type Content struct {
-	Bytes []byte
-	// Borrowed marks a file that its owner may truncate or rewrite in place.
-	Borrowed bool
-	Cached   bool // it is our copy, which is not synced and so may be damaged where the object is not
+	bytes    []byte
+	borrowed bool // its owner may truncate or rewrite it in place
 	mapping  io.Closer
 	held     held
+	disk     *diskcache.Cache
 }
 
 // Close unmaps the content.
@@ -107,17 +100,19 @@ func (f *Fetcher) Map(ctx context.Context, o Object) (*Content, error) {
 		}
 		return nil, fmt.Errorf("%s: %w: %s", o, ErrUnusable, reason)
 	}
-	return mapHeld(o, file)
+	return f.mapHeld(o, file)
 }
 
-func mapHeld(o Object, file held) (*Content, error) {
+func (f *Fetcher) mapHeld(o Object, file held) (*Content, error) {
 	mapping, err := file.Map()
 	if err != nil {
 		file.Release()
 		return nil, err
 	}
 	_, inPlace := file.(heldFile)
-	return &Content{Bytes: mapping.Bytes(), Borrowed: inPlace && o.Store == nil, Cached: !inPlace, mapping: mapping, held: file}, nil
+	data := mapping.Bytes()
+	data = data[:min(int64(len(data)), file.Size())]
+	return &Content{bytes: data, borrowed: inPlace && o.Store == nil, mapping: mapping, held: file, disk: f.Disk}, nil
 }
 
 // Examine describes all that an object holds. It downloads only the start of one that cannot be of use.
@@ -161,7 +156,7 @@ func startsWell(ctx context.Context, o Object) (bool, error) {
 
 // Keep puts content that is known to be a remote object's into the cache, to save downloading it.
 func (f *Fetcher) Keep(o Object, content io.Reader) {
-	if entry, err := f.copyToCache(o.cacheKey(), content); err == nil {
+	if entry, err := f.copyToCache(o, content); err == nil {
 		entry.Release()
 	}
 }
@@ -169,30 +164,26 @@ func (f *Fetcher) Keep(o Object, content io.Reader) {
 // MapCopy is Map for content that will be held for long: a borrowed file is copied first.
 func (f *Fetcher) MapCopy(ctx context.Context, o Object) (*Content, error) {
 	content, err := f.Map(ctx, o)
-	if err != nil || !content.Borrowed {
+	if err != nil || !content.borrowed {
 		return content, err
 	}
 	defer content.Close()
-	entry, err := f.copyToCache(o.cacheKey(), io.NewSectionReader(content.held, 0, o.Size))
+	entry, err := f.copyToCache(o, io.NewSectionReader(content.held, 0, o.Size))
 	if err != nil {
 		return nil, err
 	}
-	return mapHeld(o, entry)
+	return f.mapHeld(o, entry)
 }
-
-// Forget drops the cached copy of an object, which may be what is damaged.
-func (f *Fetcher) Forget(o Object) { f.Disk.Remove(o.cacheKey()) }
 
 // load returns the content, which is nil if a packed object holds nothing of use, and the entries if it expanded one.
 func (f *Fetcher) load(ctx context.Context, o Object, cached bool) (held, []unpack.Entry, error) {
-	key := o.cacheKey()
-	done, err := f.takeTurn(ctx, key)
+	done, err := f.Disk.TakeTurn(ctx, o.cacheKey())
 	if err != nil {
 		return nil, nil, err
 	}
 	defer done()
 	if cached {
-		if entry, ok := f.Disk.Get(key); ok {
+		if entry, ok := f.cached(o); ok {
 			return entry, nil, nil
 		}
 	}
@@ -211,25 +202,6 @@ func (f *Fetcher) load(ctx context.Context, o Object, cached bool) (held, []unpa
 	return f.expand(ctx, o, file)
 }
 
-// takeTurn makes the callers for one key go one at a time, so that all but the first find it cached.
-func (f *Fetcher) takeTurn(ctx context.Context, key string) (done func(), err error) {
-	mine := make(chan struct{})
-	for {
-		other, busy := f.loading.LoadOrStore(key, mine)
-		if !busy {
-			return func() {
-				f.loading.Delete(key)
-				close(mine)
-			}, nil
-		}
-		select {
-		case <-other.(chan struct{}):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-}
-
 func (f *Fetcher) expand(ctx context.Context, o Object, packed unpack.Input) (held, []unpack.Entry, error) {
 	spool, err := f.Disk.Temp()
 	if err != nil {
@@ -243,16 +215,6 @@ func (f *Fetcher) expand(ctx context.Context, o Object, packed unpack.Input) (he
 	if err != nil || !slices.ContainsFunc(entries, func(e unpack.Entry) bool { return e.Spooled }) {
 		return nil, entries, err
 	}
-	entry, err := spool.Keep(o.cacheKey())
-	if err != nil {
-		return nil, nil, err
-	}
-	return entry, entries, nil
-}
-
-func (f *Fetcher) copyToCache(key string, content io.Reader) (*diskcache.Entry, error) {
-	return f.Disk.Put(key, func(file *os.File) error {
-		_, err := io.Copy(file, content)
-		return err
-	})
+	kept, err := keep(spool, o)
+	return kept, entries, err
 }

@@ -12,27 +12,28 @@ import (
 // Extent is a part of an object's content. The zero Extent is all of it.
 type Extent struct{ Offset, Size int64 }
 
-// Part returns the bytes of an extent.
+// Part returns the bytes of an extent. The error may be ErrDamagedCopy.
 func (c *Content) Part(e Extent) ([]byte, error) {
 	if e == (Extent{}) {
-		return c.Bytes, nil
+		e.Size = int64(len(c.bytes))
 	}
-	if e.Offset+e.Size > int64(len(c.Bytes)) {
+	if e.Offset+e.Size > int64(len(c.bytes)) {
 		return nil, errors.New("it is shorter than when it was scanned")
 	}
-	return c.Bytes[e.Offset:][:e.Size:e.Size], nil
+	if cached, ok := c.held.(*cachedCopy); ok && !cached.sound(e) {
+		c.disk.Remove(cached.key)
+		return nil, ErrDamagedCopy
+	}
+	return c.bytes[e.Offset:][:e.Size:e.Size], nil
 }
 
-// Image opens the image in an extent that is wanted. A file under another's key is an error.
-func (c *Content) Image(e Extent, wanted func(*object.Header) bool) (found objfile.Slice, data []byte, err error) {
-	if data, err = c.Part(e); err != nil {
-		return found, nil, err
-	}
+// Image opens the image in file that is wanted. A file under another's key is an error.
+func Image(file []byte, wanted func(*object.Header) bool) (found objfile.Slice, data []byte, err error) {
 	err = mapfile.Guard(func() error {
-		slices, err := objfile.Open(data)
+		slices, err := objfile.Open(file)
 		for _, slice := range slices {
 			if wanted(slice.Header()) {
-				found, data = slice, data[slice.Offset:][:slice.Size:slice.Size]
+				found, data = slice, file[slice.Offset:][:slice.Size:slice.Size]
 				return nil
 			}
 		}

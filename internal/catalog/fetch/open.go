@@ -70,7 +70,7 @@ func (f *Fetcher) download(ctx context.Context, o Object) (held, error) {
 		file, err := unpack.OpenDiskFile(temp.Name())
 		return heldFile{file}, err
 	}
-	return temp.Keep(o.cacheKey())
+	return keep(temp, o)
 }
 
 // Current reports whether a local file is still this version. It does not ask a store.

@@ -122,7 +122,14 @@ func (s *Store) compare(ctx context.Context, present fetch.Object, u Upload, sum
 		return "", Facts{}, err
 	}
 	defer content.Close()
-	old, data, unusable := content.Image(fetch.Extent{}, func(h *object.Header) bool { return h.Is(u.Slice.ID) })
+	data, err := content.Part(fetch.Extent{})
+	if err != nil {
+		return "", Facts{}, err
+	}
+	old, data, unusable := fetch.Image(data, func(h *object.Header) bool { return h.Is(u.Slice.ID) })
+	if errors.Is(unusable, mapfile.ErrFault) { // the disk is at fault, and the file may be the richer
+		return "", Facts{}, unusable
+	}
 	if unusable != nil {
 		s.Log.Warn("replacing a stored file that cannot be used", "key", present.Key, "reason", unusable)
 		return Stored, Facts{}, nil

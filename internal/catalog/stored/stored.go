@@ -145,7 +145,7 @@ func inParallel[T any](ctx context.Context, items []T, do func(ctx context.Conte
 // retryLostRaces calls attempt until it is not overtaken by another writer.
 func retryLostRaces(ctx context.Context, attempt func() error) (err error) {
 	for try := range maxWriteRetries {
-		if err = attempt(); !errors.Is(err, store.ErrPrecondition) && !errors.Is(err, fetch.ErrChanged) {
+		if err = attempt(); !errors.Is(err, store.ErrPrecondition) && !errors.Is(err, fetch.ErrChanged) && !errors.Is(err, fetch.ErrDamagedCopy) {
 			break
 		}
 		select {
