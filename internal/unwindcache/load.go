@@ -12,7 +12,7 @@ import (
 
 // load is one attempt to settle a key. It is the key's current generation for
 // as long as it is in Cache.loads: once a change has overtaken it, its outcome
-// goes only to the callers who came before that change.
+// goes only to the callers who came before that change, or stands in during an outage.
 type load struct {
 	key key
 	ref catalog.Ref
@@ -170,6 +170,8 @@ func (c *Cache) finish(l *load, o outcome) {
 	if c.loads[l.key] == l {
 		delete(c.loads, l.key)
 		c.remember(l, &unused)
+	} else if t != nil && t != l.earlier {
+		c.keepOvertaken(l)
 	}
 	if l.earlier != nil {
 		c.unpin(l.earlier, &unused)
@@ -181,6 +183,20 @@ func (c *Cache) finish(l *load, o outcome) {
 	close(l.done)
 	c.mu.Unlock()
 	unused.close()
+}
+
+// keepOvertaken keeps a whole table that a change overtook, if nothing later is
+// known. It is outdated, so it answers only if the sources fail. It needs the mutex.
+func (c *Cache) keepOvertaken(l *load) {
+	t := l.table
+	if v, ok := c.verdicts.Peek(l.key); ok && isAnswer(v.err) || !t.whole() || c.tables.Contains(l.key) {
+		return
+	}
+	t.ref, t.outdated = l.ref, true
+	c.keep(t)
+	c.verdicts.Remove(l.key)
+	delete(c.loads, l.key) // it began with nothing to fall back on
+	c.start(l.key, l.ref)
 }
 
 // remember needs the mutex.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"sync"
 	"testing"
+	"time"
 
 	"symbolserver/internal/indexer"
 	"symbolserver/internal/object"
@@ -164,4 +165,32 @@ func TestAModuleIsWarmAfterItsFirstLoadWasOvertaken(t *testing.T) {
 		t.Errorf("settled: %v, %v", settled, err)
 	}
 	r.expectBuilds(1)
+}
+
+func TestAnOvertakenFirstLoadStandsInWhenTheStoreFails(t *testing.T) {
+	for name, fault := range map[string]storetest.Fault{"refusing": storetest.Refuse(403, "AccessDenied"), "silent": storetest.Hang()} {
+		t.Run(name, func(t *testing.T) {
+			building, proceed := make(chan struct{}), make(chan struct{})
+			buildWith(t, func(ctx context.Context, w io.Writer, in indexer.Input) error {
+				close(building)
+				<-proceed
+				return indexer.BuildSymbols(ctx, w, in)
+			})
+			s3, modules := stored(t, 1)
+			r := newReplica(t, s3.Location)
+			r.timing.patience = time.Millisecond
+			first := r.askBehind(t.Context(), modules[0])
+			<-building
+			s3.Break(fault)
+			defer s3.Heal()
+			r.changed(object.UUIDIdentity(object.ID(modules[0].ID)))
+			close(proceed)
+			<-first
+			ctx, cancel := context.WithTimeout(t.Context(), 8*time.Second) // less than the store's own patience
+			defer cancel()
+			if got := r.ask(ctx, modules[0]); got != resolved {
+				t.Errorf("got %q", got)
+			}
+		})
+	}
 }
