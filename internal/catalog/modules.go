@@ -18,6 +18,9 @@ const defaultPage = 100
 // ErrBadCursor marks a cursor that List did not return.
 var ErrBadCursor = errors.New("not a cursor of this list")
 
+// ErrTooManyLabels is the error of an upload or an annotation that a module has no room for.
+var ErrTooManyLabels = stored.ErrTooManyLabels
+
 // List returns a page of the modules in the store and in scanned sources, in
 // order of id, and the cursor of the next page or "". The name may be empty.
 func (c *Catalog) List(ctx context.Context, name, cursor string, limit int) (modules []object.Module, next string, err error) {

@@ -137,6 +137,87 @@ func TestPruneKeepsWhatIsRecentOrLabelled(t *testing.T) {
 	}
 }
 
+// age makes objects of a folder store a day old.
+func age(t *testing.T, objects store.Store, keys ...string) {
+	then := time.Now().Add(-24 * time.Hour)
+	for _, key := range keys {
+		check(t, os.Chtimes(must(objects.(store.Local).Path(key)), then, then))
+	}
+}
+
+func TestPruneGoesByTheAgeOfWhatOthersWrote(t *testing.T) {
+	objects, binary, dwarf := storetest.Open(t, t.TempDir()), fixture(t, "macho/arm64"), fixture(t, "macho/arm64.dwarf")
+	r, id := on(t, objects), idOf(dwarf)
+	putAndRead := func(kind string, data []byte) {
+		storetest.Put(t, objects, unifiedKey(id, kind), data)
+		if kind == "executable" {
+			age(t, objects, unifiedKey(id, kind))
+		}
+		r.wantStatus(id, "found")
+		eventually(t, "the record", func() bool {
+			record, _, _ := stored.Read(t.Context(), objects, "v1/modules/"+string(id)+".json")
+			return bytes.Contains(record, []byte(kind))
+		})
+	}
+	putAndRead("executable", binary)
+	putAndRead("debuginfo", dwarf)
+	if pruned := must(r.Prune(t.Context(), catalog.PruneOptions{OlderThan: time.Hour})); len(pruned) != 0 {
+		t.Error("a module was pruned just after its dSYM came")
+	}
+	age(t, objects, unifiedKey(id, "debuginfo"))
+	if pruned := must(r.Prune(t.Context(), catalog.PruneOptions{OlderThan: time.Hour})); len(pruned) != 1 {
+		t.Error("an old module stays")
+	}
+}
+
+func TestPruneRemovesLeftovers(t *testing.T) {
+	objects := storetest.Open(t, t.TempDir())
+	r := on(t, objects)
+	id := string(r.upload("App", fixture(t, "macho/arm64.dwarf")).Files[0].Module.ID)
+	own, orphan := "v1/indexes/"+id, "/"+string(absentID)
+	recent := []string{own + "/symbols-2-b", "v1/companions" + orphan + "/object-2"}
+	old := []string{own + "/unwind-1-a", "v1/companions/" + id + "/object-1", "v1/companions/" + id + "/object-2"}
+	leftovers := []string{own + "/symbols-1-a", "v1/indexes" + orphan + "/symbols-1-a", "v1/companions" + orphan + "/object-1"}
+	for _, key := range slices.Concat(recent, old, leftovers) {
+		storetest.Put(t, objects, key, nil)
+	}
+	age(t, objects, slices.Concat(old, leftovers)...)
+	must(r.Prune(t.Context(), catalog.PruneOptions{OlderThan: time.Hour}))
+	left := slices.Concat(storetest.Keys(t, objects, "v1/companions/"), storetest.Keys(t, objects, "v1/indexes/"))
+	if !slices.Equal(left, slices.Sorted(slices.Values(slices.Concat(recent, old)))) {
+		t.Errorf("left: %v", left)
+	}
+}
+
+func TestARecordKeepsWhatALaterVersionAdded(t *testing.T) {
+	objects, dwarf := storetest.Open(t, t.TempDir()), fixture(t, "macho/arm64.dwarf")
+	r, key := on(t, objects), "v1/modules/"+string(idOf(dwarf))+".json"
+	r.upload("App", dwarf)
+	later := strings.NewReplacer(`"names"`, `"hold":{"until":2099},"names"`, `"bytes"`, `"signer":"me","bytes"`)
+	storetest.Put(t, objects, key, []byte(later.Replace(string(storetest.Get(t, objects, key)))))
+	r.upload("App", dwarf, "channel", "beta")
+	for _, want := range []string{`"hold":{"until":2099}`, `"signer":"me"`, `"channel":"beta"`} {
+		if record := string(storetest.Get(t, objects, key)); !strings.Contains(record, want) {
+			t.Errorf("%s is not in %s", want, record)
+		}
+	}
+}
+
+func TestLabelsCannotOutgrowARecord(t *testing.T) {
+	r, dwarf := serving(t), fixture(t, "macho/arm64.dwarf")
+	r.upload("App", dwarf)
+	labels := map[string]string{}
+	for n := range 200 {
+		labels[fmt.Sprint("build-", n)] = "yes"
+	}
+	check(t, r.Catalog.Annotate(t.Context(), idOf(dwarf), stored.Annotations{Labels: labels}))
+	_, err := r.Upload(t.Context(), bytes.NewReader(dwarf), ingest.Options{Labels: map[string]string{"another": "yes"}})
+	if !errors.Is(err, catalog.ErrTooManyLabels) {
+		t.Errorf("error %v", err)
+	}
+	r.upload("App", dwarf, "build-1", "no")
+}
+
 func TestAnotherReplicaLearnsOfUploadsAndDeletes(t *testing.T) {
 	objects, dwarf := storetest.Open(t, storetest.FakeS3(t).Location), fixture(t, "macho/arm64.dwarf")
 	id := idOf(dwarf)

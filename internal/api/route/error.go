@@ -43,7 +43,7 @@ func statusOf(err error) int {
 	switch {
 	case isBad && bad.TooLarge, errors.Is(err, report.ErrTooLarge), errors.Is(err, pprof.ErrTooLarge), errors.Is(err, ingest.ErrTooLarge):
 		return http.StatusRequestEntityTooLarge
-	case isBad, errors.Is(err, ingest.ErrBadUpload), errors.Is(err, catalog.ErrBadCursor):
+	case isBad, errors.Is(err, ingest.ErrBadUpload), errors.Is(err, catalog.ErrTooManyLabels), errors.Is(err, catalog.ErrBadCursor):
 		return http.StatusBadRequest
 	case IsMissing(err):
 		return http.StatusNotFound

@@ -8,8 +8,10 @@ import (
 	"symbolserver/internal/object"
 )
 
-// IndexKey returns the key of one of a module's indexes.
-func IndexKey(id object.ID, name string) string { return "v1/indexes/" + string(id) + "/" + name }
+const indexesPrefix = "v1/indexes/"
+
+// IndexKey returns the key of one of a module's indexes. Its name is that of its table, a dash, and versions.
+func IndexKey(id object.ID, name string) string { return indexesPrefix + string(id) + "/" + name }
 
 // Identity returns a module's ids. With no record its format is unknown, and a guess that names it both ways is safe.
 func (m *Module) Identity() object.Identity {

@@ -11,6 +11,7 @@ import (
 
 	"symbolserver/internal/catalog/layout"
 	"symbolserver/internal/object"
+	"symbolserver/internal/store"
 )
 
 // Label is a key and a value.
@@ -25,9 +26,13 @@ func (s *Store) Prune(ctx context.Context, cutoff time.Time, keep []Label, dryRu
 		return nil, err
 	}
 	pruned := make([]*Module, len(modules))
-	// Each is deleted just after its record is read, so that an upload during a long prune keeps it.
 	err = inParallel(ctx, modules, func(ctx context.Context, i int, m *Module) error {
 		if err := s.readRecord(ctx, m); err != nil || !m.expired(cutoff, keep) {
+			return err
+		}
+		// The listing may be hours old, and what was written since keeps the module.
+		m = &Module{ID: m.ID}
+		if err := cmp.Or(s.listFiles(ctx, m), s.readRecord(ctx, m)); err != nil || !m.expired(cutoff, keep) {
 			return err
 		}
 		if !dryRun {
@@ -45,7 +50,7 @@ func (s *Store) Prune(ctx context.Context, cutoff time.Time, keep []Label, dryRu
 	if err = cmp.Or(err, s.announceModules(ctx, pruned)); err != nil {
 		return pruned, err
 	}
-	return pruned, s.deleteUnusedShared(ctx, cutoff)
+	return pruned, cmp.Or(s.deleteUnusedShared(ctx, cutoff), s.deleteLeftovers(ctx, modules, cutoff))
 }
 
 func (m *Module) expired(cutoff time.Time, keep []Label) bool {
@@ -54,8 +59,8 @@ func (m *Module) expired(cutoff time.Time, keep []Label) bool {
 		return !damaged && m.Modified().Before(cutoff)
 	}
 	for kind, file := range m.Files {
-		if _, known := m.Facts(kind); !known && !file.Modified.Before(cutoff) {
-			return false // it is newer than the record
+		if facts, known := m.Facts(kind); (!known || facts.Foreign) && !file.Modified.Before(cutoff) {
+			return false // others wrote it lately
 		}
 	}
 	return m.Record.OfferedAt.Before(cutoff) &&
@@ -108,4 +113,31 @@ func (s *Store) deleteUnusedShared(ctx context.Context, cutoff time.Time) error 
 		}
 	}
 	return s.deleteKeys(ctx, unused)
+}
+
+// deleteLeftovers removes, from before cutoff, the indexes that a later one of
+// the same table has replaced, and the indexes and companions of no module.
+func (s *Store) deleteLeftovers(ctx context.Context, modules []*Module, cutoff time.Time) error {
+	var leftovers []string
+	for _, prefix := range [...]string{indexesPrefix, companionsPrefix} {
+		objects, err := s.list(ctx, prefix)
+		if err != nil {
+			return err
+		}
+		slices.SortFunc(objects, func(a, b store.Info) int { return b.Modified.Compare(a.Modified) })
+		newest := map[string]time.Time{}
+		for _, info := range objects {
+			id, _, _ := strings.Cut(info.Key[len(prefix):], "/")
+			_, owned := slices.BinarySearchFunc(modules, object.ID(id), func(m *Module, id object.ID) int { return cmp.Compare(m.ID, id) })
+			table, _, _ := strings.Cut(info.Key, "-")
+			if newest[table].IsZero() {
+				newest[table] = info.Modified
+			}
+			replaced := prefix == indexesPrefix && info.Modified.Before(newest[table])
+			if (replaced || !owned) && info.Modified.Before(cutoff) && !strings.HasPrefix(info.Key, sharedPrefix) {
+				leftovers = append(leftovers, info.Key)
+			}
+		}
+	}
+	return s.deleteKeys(ctx, leftovers)
 }

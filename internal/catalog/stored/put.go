@@ -68,9 +68,11 @@ func (s *Store) Put(ctx context.Context, u Upload) (outcome Outcome, err error) 
 	if err != nil {
 		return outcome, err
 	}
-	m, err := s.update(ctx, u.Slice.Identity, func(m *Module) {
+	m, err := s.update(ctx, u.Slice.Identity, func(m *Module) error {
 		m.describe(u.Slice.Kind, facts, names)
-		m.Record.annotate(u.Annotations)
+		if err := m.Record.annotate(u.Annotations); err != nil {
+			return err
+		}
 		if outcome.Result == Stored {
 			m.Record.UploadedAt = m.Record.OfferedAt
 		}
@@ -78,6 +80,7 @@ func (s *Store) Put(ctx context.Context, u Upload) (outcome Outcome, err error) 
 			m.Record.identity = identity(u.Slice.Identity)
 		}
 		m.Record.Shared = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.Record.Shared, u.Shared))))
+		return nil
 	})
 	outcome.Record = m.Record
 	return outcome, err
@@ -171,7 +174,7 @@ func (s *Store) Annotate(ctx context.Context, id object.Identity, a Annotations)
 	if err := s.prepareToWrite(ctx); err != nil {
 		return err
 	}
-	_, err := s.update(ctx, id, func(m *Module) { m.Record.annotate(a) })
+	_, err := s.update(ctx, id, func(m *Module) error { return m.Record.annotate(a) })
 	return err
 }
 
@@ -187,8 +190,12 @@ func (s *Store) FillIn(ctx context.Context, m *Module, kind object.Kind, slice u
 	if err := s.writeHints(ctx, m, slice, names); err != nil {
 		return err
 	}
-	_, err := s.update(ctx, slice.Identity, func(now *Module) {
-		now.describe(kind, NewFacts(slice, m.Files[kind].Info, sha256), names)
+	_, err := s.update(ctx, slice.Identity, func(now *Module) error {
+		facts := NewFacts(slice, m.Files[kind].Info, sha256)
+		before, known := now.Facts(kind)
+		facts.Foreign = !known || before.Foreign
+		now.describe(kind, facts, names)
+		return nil
 	})
 	return err
 }

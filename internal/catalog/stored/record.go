@@ -1,13 +1,18 @@
 package stored
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"symbolserver/internal/catalog/layout"
 	"symbolserver/internal/object"
 	"symbolserver/internal/store"
 	"symbolserver/internal/unpack"
@@ -17,8 +22,12 @@ const (
 	recordsPrefix = "v1/modules/"
 
 	maxNames         = 16
-	maxEarlierValues = 32 // of one label
+	maxEarlierValues = 32  // of one label
+	maxLabels        = 200 // so that the largest record can still be read
 )
+
+// ErrTooManyLabels refuses a label that a module has no room for.
+var ErrTooManyLabels = fmt.Errorf("a module can have %d labels: put what varies in a label's value, not in its key", maxLabels)
 
 // Record is the JSON under v1/modules/. Its field names are part of the store's format.
 type Record struct {
@@ -36,6 +45,8 @@ type Record struct {
 	Build         string                `json:"build,omitempty"`
 	Files         map[object.Kind]Facts `json:"files"`
 	Shared        []object.ID           `json:"shared_companions,omitempty"`
+	// Later holds the fields that later versions add, which must outlive a rewrite by this one.
+	Later jsontext.Value `json:",embed"`
 }
 
 type identity struct {
@@ -56,6 +67,9 @@ type Facts struct {
 	Arch       object.Arch   `json:"arch"`
 	Has        []string      `json:"has"`
 	TextVMAddr object.VMAddr `json:"text_vmaddr,string"`
+	// Foreign marks a file that was not uploaded, and so is as old as its object.
+	Foreign bool           `json:"foreign,omitzero"`
+	Later   jsontext.Value `json:",embed"`
 }
 
 // NewFacts describes a slice that is stored as info. The hash may be empty.
@@ -64,6 +78,11 @@ func NewFacts(slice unpack.Slice, info store.Info, sha256 string) Facts {
 		Version: info.Version, Bytes: info.Size, SHA256: sha256,
 		Format: slice.Format, Arch: slice.Arch, Has: slice.Has.Names(), TextVMAddr: slice.TextVMAddr,
 	}
+}
+
+// HasLines reports whether any of the module's files has lines.
+func (r *Record) HasLines() bool {
+	return slices.ContainsFunc(layout.Kinds[:], func(kind object.Kind) bool { return object.ParseFeatures(r.Files[kind].Has)&object.HasLines != 0 })
 }
 
 // Annotations are what an uploader says about a module.
@@ -94,7 +113,7 @@ func (s *Store) readRecord(ctx context.Context, m *Module) error {
 
 // update changes a module's record, and makes one if need be. The files are
 // listed after the record is read, so change never sees files older than it.
-func (s *Store) update(ctx context.Context, id object.Identity, change func(*Module)) (m *Module, err error) {
+func (s *Store) update(ctx context.Context, id object.Identity, change func(*Module) error) (m *Module, err error) {
 	err = retryLostRaces(ctx, func() error {
 		m = &Module{ID: id.ID}
 		if err := s.readRecord(ctx, m); err != nil {
@@ -112,7 +131,9 @@ func (s *Store) update(ctx context.Context, id object.Identity, change func(*Mod
 		if m.Record.Files == nil {
 			m.Record.Files = map[object.Kind]Facts{}
 		}
-		change(m)
+		if err := change(m); err != nil {
+			return err
+		}
 		condition := store.Condition{Absent: m.recordVersion == "", Version: m.recordVersion}
 		return s.writeJSON(ctx, recordKey(m.ID), m.Record, condition)
 	})
@@ -132,13 +153,13 @@ func (m *Module) describe(kind object.Kind, facts Facts, names []string) {
 	if m.Files[kind].Version != facts.Version {
 		return
 	}
-	if old := r.Files[kind]; facts.SHA256 == "" && old.Version == facts.Version {
-		facts.SHA256 = old.SHA256
+	if old := r.Files[kind]; old.Version == facts.Version {
+		facts.SHA256, facts.Later = cmp.Or(facts.SHA256, old.SHA256), old.Later
 	}
 	r.Files[kind] = facts
 }
 
-func (r *Record) annotate(a Annotations) {
+func (r *Record) annotate(a Annotations) error {
 	r.OfferedAt = now()
 	if a.AppVersion != "" || a.Build != "" {
 		r.AppVersion, r.Build = a.AppVersion, a.Build
@@ -156,6 +177,10 @@ func (r *Record) annotate(a Annotations) {
 		r.Labels = maps.Clone(a.Labels)
 	}
 	maps.Copy(r.Labels, a.Labels)
+	if len(r.Labels) > maxLabels {
+		return ErrTooManyLabels
+	}
+	return nil
 }
 
 func (r *Record) hadLabel(key, value string) bool {

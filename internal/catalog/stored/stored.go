@@ -9,7 +9,6 @@ package stored
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -18,6 +17,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/sync/errgroup"
 
 	"symbolserver/internal/catalog/fetch"
@@ -114,7 +115,7 @@ func (s *Store) write(ctx context.Context, key string, data []byte, condition st
 }
 
 func (s *Store) writeJSON(ctx context.Context, key string, value any, condition store.Condition) error {
-	data, err := json.Marshal(value)
+	data, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}
