@@ -55,6 +55,42 @@ func TestUploadSendsOnlyWhatTheServerLacks(t *testing.T) {
 	sh.run("upload", d.bundle, "--store", "here").exits(0).prints("stored") // the flag outranks the variable
 }
 
+func TestUploadSendsSmallFilesTogether(t *testing.T) {
+	const count = 40
+	sh, server := newShell(t), apitest.Start(t)
+	var variants []testenv.Variant
+	for n := range count {
+		variants = append(variants, testenv.NewVariant(t, n))
+		sh.write(fmt.Sprintf("libs/lib\n%02d", n), variants[n].Executable)
+	}
+	sh.write("libs/with lines", variants[0].DSYM)
+	var receipt wire.Receipt
+	sh.run("upload", "libs", "--server", server.URL, "--label", "os=18", "--format", "json").exits(0).decode(&receipt)
+	if len(receipt.Files) != count+1 {
+		t.Fatalf("the receipt has %d files", len(receipt.Files))
+	}
+	for n, v := range variants {
+		file := receipt.Files[n]
+		if file.Result != "stored" || !strings.EqualFold(strings.ReplaceAll(file.DebugID, "-", ""), v.ID) || file.Name != fmt.Sprintf("lib\uFFFD%02d", n) {
+			t.Errorf("file %d is %+v", n, file)
+		}
+	}
+	if warnings := receipt.Files[0].Warnings; len(warnings) > 0 {
+		t.Errorf("a binary that came with its dSYM has the warnings %q", warnings)
+	}
+	server.Get("/v1/modules/"+variants[count-1].ID).Want(http.StatusOK, `"os":"18"`)
+	if calls := server.Metric(`symbolserver_http_requests_total{code="200",route="/v1/modules"}`); calls != 1 {
+		t.Errorf("%v calls, want 1", calls)
+	}
+}
+
+func TestUploadNamesAFileThatWasStoredWithoutItsName(t *testing.T) {
+	sh, v := newShell(t), testenv.NewVariant(t, 1)
+	sh.write("store/"+v.ID[:2]+"/"+v.ID[2:]+"/executable", v.Executable)
+	sh.run("upload", sh.write("Shop", v.Executable), "--store", "store").exits(0).prints("unchanged", "Shop")
+	sh.run("prune", "--store", "store", "--older-than", "0s", "--dry-run").exits(0).prints("Shop")
+}
+
 func TestUploadTakesCompanionsAlong(t *testing.T) {
 	for _, fixture := range []string{"macho/debugmap/map-arm64-O2/app", "elf/debuglink/app", "elf/dwz/app", "elf/split5/app", "elf/dwp5/app"} {
 		sh, server := newShell(t), apitest.Start(t)

@@ -8,17 +8,22 @@ import (
 	"net/http"
 	"path"
 	"slices"
-	"sync/atomic"
+	"strings"
+	"unicode"
 
 	"golang.org/x/sync/errgroup"
 
+	"symbolserver/internal/catalog"
 	"symbolserver/internal/ingest"
 	"symbolserver/internal/object"
 	"symbolserver/internal/unpack"
 	"symbolserver/internal/wire"
 )
 
-const parallelUploads = 4
+const (
+	parallelQuestions = 8
+	parallelUploads   = 4
+)
 
 // Destination takes uploads. It is a *Client, or a store that is written directly.
 type Destination interface {
@@ -28,8 +33,8 @@ type Destination interface {
 	fmt.Stringer
 }
 
-// Shipment is the debug files of a tree. Each goes in a call of its own, so
-// that an app's resources stay behind and a retry costs one file.
+// Shipment is the debug files of a tree. A large one goes in a call of its own
+// and small ones share calls, so that an app's resources stay behind and a retry costs little.
 type Shipment struct {
 	parcels []*unpack.Parcel
 	labels  map[string]string
@@ -56,38 +61,122 @@ func (s *Shipment) Bytes() (total int64) {
 	return total
 }
 
+// delivery is a parcel on its way.
+type delivery struct {
+	*unpack.Parcel
+	options ingest.Options
+	meter   meter
+	receipt *wire.Receipt
+	refusal error
+}
+
+func (s *Shipment) newDelivery(parcel *unpack.Parcel, progress func(int64)) *delivery {
+	bundle := parcel.File.Bundle
+	return &delivery{Parcel: parcel, meter: meter{size: parcel.Size(), progress: progress}, options: ingest.Options{
+		Name: oneLine(path.Base(parcel.File.Path)), Labels: s.labels, AppVersion: oneLine(bundle.AppVersion), Build: oneLine(bundle.Build),
+	}}
+}
+
+// oneLine makes what a file system or a plist says into text that a server takes.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.TrimSpace(text))
+}
+
 // Send uploads what the destination lacks, and tells progress of the bytes that
 // are dealt with. A file that is refused does not hold up the others. The receipt
 // lists what has arrived, even with an error.
 func (s *Shipment) Send(ctx context.Context, to Destination, progress func(bytes int64)) (*wire.Receipt, error) {
-	receipts, refusals := make([]*wire.Receipt, len(s.parcels)), make([]error, len(s.parcels))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelUploads)
+	deliveries := make([]*delivery, len(s.parcels))
 	for i, parcel := range s.parcels {
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			receipt, err := s.send(ctx, to, parcel, progress)
-			if err == nil {
-				receipts[i] = receipt
-				return nil
-			}
-			if err = fmt.Errorf("%s: %w", parcel.File.Path, err); concernsOneFile(err) {
-				refusals[i], err = err, nil
-			}
-			return err
-		})
+		deliveries[i] = s.newDelivery(parcel, progress)
 	}
-	failure := group.Wait()
+	// A destination that cannot answer is asked no more: the first upload finds out what is wrong.
+	_ = each(ctx, parallelQuestions, deliveries, func(ctx context.Context, d *delivery) error { return d.skipIfPresent(ctx, to) })
+	lacking := slices.DeleteFunc(slices.Clone(deliveries), func(d *delivery) bool { return d.receipt != nil })
+	failure := each(ctx, parallelUploads, crates(lacking), func(ctx context.Context, c crate) error { return c.send(ctx, to) })
+
 	whole := &wire.Receipt{}
-	for _, receipt := range receipts {
-		if receipt != nil {
-			whole.Files, whole.Skipped = append(whole.Files, receipt.Files...), append(whole.Skipped, receipt.Skipped...)
+	var refusals []error
+	for _, d := range deliveries {
+		if refusals = append(refusals, d.refusal); d.receipt != nil {
+			whole.Files, whole.Skipped = append(whole.Files, d.receipt.Files...), append(whole.Skipped, d.receipt.Skipped...)
 		}
 	}
 	whole.Skipped = append(whole.Skipped, s.skipped...)
 	return whole, errors.Join(append(refusals, failure)...)
+}
+
+// each calls do for so many items at a time, until one fails.
+func each[T any](ctx context.Context, parallel int, items []T, do func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallel)
+	for _, item := range items {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return do(ctx, item)
+		})
+	}
+	return group.Wait()
+}
+
+// skipIfPresent only annotates a parcel that the destination has all of. That
+// does not say which companions it has, so a parcel with any is always sent.
+func (d *delivery) skipIfPresent(ctx context.Context, to Destination) error {
+	if d.Slice.ID == "" || len(d.Found) > 0 {
+		return nil
+	}
+	module, err := to.Module(ctx, d.Slice.ID)
+	_, missing := errors.AsType[*catalog.MissingError](err)
+	if err != nil && !missing && !lasting(err) {
+		return err
+	}
+	at := slices.IndexFunc(module.Files, func(f object.ModuleFile) bool { return f.Kind == d.Slice.Kind && f.Bytes == d.Slice.Size })
+	// A file that others wrote, or whose upload was cut off, learns its name only by being sent.
+	if at < 0 || module.Name == "" && len(d.Slice.Names(d.File.Path)) > 0 {
+		return nil
+	}
+	if sum, err := d.File.SHA256(d.Slice); err != nil || sum != module.Files[at].SHA256 {
+		return err
+	}
+	if err := to.Annotate(ctx, d.Slice.ID, d.options); err != nil {
+		return err
+	}
+	file := wire.NewFile(module, module.Files[at])
+	file.Result = "unchanged"
+	d.arrived(file)
+	return nil
+}
+
+// arrived notes the receipt of a parcel that is one file. Only the sender can
+// tell what is missing from it, since the dSYM of a binary may travel apart.
+func (d *delivery) arrived(file wire.File) {
+	file.Warnings = d.Warnings()
+	d.receipt = &wire.Receipt{Files: []wire.File{file}}
+	d.meter.finish()
+}
+
+// send makes a call for this parcel alone. Its error is one that would befall the others too.
+func (d *delivery) send(ctx context.Context, to Destination) error {
+	defer d.meter.finish()
+	receipt, err := to.Upload(ctx, d.write, d.options)
+	switch {
+	case concernsOneFile(err):
+		d.refusal = fmt.Errorf("%s: %w", d.File.Path, err)
+	case err != nil:
+		return fmt.Errorf("%s: %w", d.File.Path, err)
+	case len(d.Found) == 0 && len(receipt.Files) == 1:
+		d.arrived(receipt.Files[0])
+	default:
+		d.receipt = receipt
+	}
+	return nil
 }
 
 func concernsOneFile(err error) bool {
@@ -95,73 +184,16 @@ func concernsOneFile(err error) bool {
 		errors.Is(err, ingest.ErrTooLarge) || errors.Is(err, ingest.ErrNothingUsable)
 }
 
-func (s *Shipment) send(ctx context.Context, to Destination, parcel *unpack.Parcel, progress func(int64)) (*wire.Receipt, error) {
-	meter := &meter{size: parcel.Size(), progress: progress}
-	defer meter.reach(meter.size)
-	options := ingest.Options{
-		Name: path.Base(parcel.File.Path), Labels: s.labels,
-		AppVersion: parcel.File.Bundle.AppVersion, Build: parcel.File.Bundle.Build,
+func (d *delivery) write(w io.Writer) error {
+	w = io.MultiWriter(w, &attempt{meter: &d.meter})
+	if len(d.Found) > 0 {
+		return d.WriteTar(w)
 	}
-	if file, ok := alreadyAt(ctx, to, parcel); ok && to.Annotate(ctx, parcel.Slice.ID, options) == nil {
-		return &wire.Receipt{Files: []wire.File{file}}, nil
-	}
-	return to.Upload(ctx, func(w io.Writer) error {
-		w = io.MultiWriter(w, &attempt{meter: meter})
-		if len(parcel.Found) > 0 {
-			return parcel.WriteTar(w)
-		}
-		content, err := parcel.File.Open(parcel.Slice)
-		if err != nil {
-			return err
-		}
-		defer content.Close()
-		_, err = io.CopyN(w, content, content.Size())
-		return err
-	}, options)
-}
-
-// alreadyAt reports whether a destination has all of a parcel. It does not say
-// which companions it has, so a parcel with any is always sent.
-func alreadyAt(ctx context.Context, to Destination, parcel *unpack.Parcel) (wire.File, bool) {
-	if parcel.Slice.ID == "" || len(parcel.Found) > 0 {
-		return wire.File{}, false
-	}
-	module, err := to.Module(ctx, parcel.Slice.ID)
+	content, err := d.File.Open(d.Slice)
 	if err != nil {
-		return wire.File{}, false
+		return err
 	}
-	at := slices.IndexFunc(module.Files, func(f object.ModuleFile) bool { return f.Kind == parcel.Slice.Kind && f.Bytes == parcel.Slice.Size })
-	if at < 0 {
-		return wire.File{}, false
-	}
-	sum, err := parcel.File.SHA256(parcel.Slice)
-	file := wire.NewFile(module, module.Files[at])
-	file.Result, file.Warnings = "unchanged", parcel.Warnings()
-	return file, err == nil && sum == file.SHA256
-}
-
-// meter reports one file's progress, which a retry does not count twice.
-type meter struct {
-	size     int64
-	reached  atomic.Int64
-	progress func(int64)
-}
-
-func (m *meter) reach(n int64) {
-	n = min(n, m.size)
-	if before := m.reached.Load(); n > before && m.reached.CompareAndSwap(before, n) {
-		m.progress(n - before)
-	}
-}
-
-// attempt counts the bytes of one try.
-type attempt struct {
-	meter *meter
-	sent  int64
-}
-
-func (a *attempt) Write(p []byte) (int, error) {
-	a.sent += int64(len(p))
-	a.meter.reach(a.sent)
-	return len(p), nil
+	defer content.Close()
+	_, err = io.CopyN(w, content, content.Size())
+	return err
 }

@@ -14,7 +14,12 @@ import (
 	"symbolserver/internal/unpack"
 )
 
-const parallelModules = 8
+const (
+	parallelModules = 8
+	// An upload of more modules than this, such as a system's libraries, builds
+	// only the indexes that have lines. The rest are quick to build, and most are never wanted.
+	manyModules = 32
+)
 
 // Store stores every debug file of a tree that is already on local disk. It is otherwise as Upload.
 func (i *Ingester) Store(ctx context.Context, tree *unpack.Tree, options Options) (*Receipt, error) {
@@ -28,14 +33,14 @@ func (i *Ingester) Store(ctx context.Context, tree *unpack.Tree, options Options
 	if len(plan.Parcels)+len(plan.Shared) == 0 {
 		return &Receipt{Skipped: plan.Skipped}, nothingUsable(plan.Skipped)
 	}
-	u := &upload{store: i.config.Catalog.Stored(), options: options, touched: map[object.Identity]bool{}}
+	u := &upload{store: i.config.Catalog.Stored(), options: options, touched: map[object.Identity]effect{}}
 	files, err := u.run(ctx, plan)
 	// Even a module that was unchanged is announced: this may be the retry of an upload that died before it could be.
 	if err = cmp.Or(err, u.store.Announce(ctx, slices.Collect(maps.Keys(u.touched)))); err != nil {
 		return nil, err
 	}
-	for module, changed := range u.touched {
-		if changed && i.config.Stored != nil {
+	for module, e := range u.touched {
+		if i.config.Stored != nil && e.changed && (e.hasLines || len(u.touched) <= manyModules) {
 			i.config.Stored(module)
 		}
 	}
@@ -48,13 +53,17 @@ type upload struct {
 	options Options
 
 	mu      sync.Mutex
-	touched map[object.Identity]bool // whether each module changed
+	touched map[object.Identity]effect
 }
 
-func (u *upload) touch(module object.Identity, changed bool) {
+// effect is what an upload did to a module.
+type effect struct{ changed, hasLines bool }
+
+func (u *upload) touch(module object.Identity, e effect) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.touched[module] = u.touched[module] || changed
+	before := u.touched[module]
+	u.touched[module] = effect{before.changed || e.changed, before.hasLines || e.hasLines}
 }
 
 // run stores modules side by side, and the files of each in order.
@@ -93,7 +102,7 @@ func (u *upload) run(ctx context.Context, plan *Plan) ([]File, error) {
 // storeParcel stores the companions first, so that nobody indexes the binary without them.
 func (u *upload) storeParcel(ctx context.Context, parcel *unpack.Parcel) ([]File, error) {
 	module := parcel.Slice.Identity
-	u.touch(module, false)
+	u.touch(module, effect{hasLines: len(parcel.Found) > 0})
 	var shared []object.ID
 	for _, companion := range parcel.Missing {
 		if stored.IsShared(companion) {
@@ -110,7 +119,7 @@ func (u *upload) storeParcel(ctx context.Context, parcel *unpack.Parcel) ([]File
 			if err != nil {
 				return nil, err
 			}
-			u.touch(module, result == stored.Stored)
+			u.touch(module, effect{changed: result == stored.Stored})
 		case attachment.Role == object.DebugLink && file.Slices[0].ID == module.ID:
 			debugFile = file
 		default:
@@ -121,7 +130,7 @@ func (u *upload) storeParcel(ctx context.Context, parcel *unpack.Parcel) ([]File
 	if err != nil {
 		return nil, err
 	}
-	u.touch(module, added > 0)
+	u.touch(module, effect{changed: added > 0})
 	receipt, err := u.storeSlice(ctx, parcel.File, parcel.Slice, shared)
 	receipt.Module.Warnings = append(receipt.Module.Warnings, parcel.Warnings()...)
 	if err != nil || debugFile == nil {
@@ -136,8 +145,8 @@ func (u *upload) storeSlice(ctx context.Context, file *unpack.File, slice unpack
 	if err != nil {
 		return File{}, err
 	}
-	u.touch(slice.Identity, outcome.Result == stored.Stored)
 	record := outcome.Record
+	u.touch(slice.Identity, effect{changed: outcome.Result == stored.Stored, hasLines: record.HasLines()})
 	module := file.Module(slice)
 	module.UploadedAt, module.Labels, module.AppVersion, module.Build = record.UploadedAt, record.Labels, record.AppVersion, record.Build
 	if module.Name == "" && len(record.Names) > 0 {
@@ -150,7 +159,7 @@ func (u *upload) storeSlice(ctx context.Context, file *unpack.File, slice unpack
 func (u *upload) putShared(ctx context.Context, file *unpack.File) (stored.Result, error) {
 	result, users, err := u.store.PutShared(ctx, file)
 	for _, user := range users {
-		u.touch(user, result == stored.Stored)
+		u.touch(user, effect{changed: result == stored.Stored, hasLines: true})
 	}
 	return result, err
 }

@@ -14,6 +14,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
+
+	"symbolserver/internal/tempfile"
 )
 
 // partialFolder holds a folder store's writes in progress. It is never listed.
@@ -21,9 +24,11 @@ const partialFolder = "v1/.partial/"
 
 // folder is a store whose objects are the files under root. Processes can share one.
 type folder struct {
-	root    string
-	existed atomic.Bool // root has been seen, so its absence is a fault: an unmounted volume, say
-	writing sync.Mutex
+	root      string
+	existed   atomic.Bool // root has been seen, so its absence is a fault: an unmounted volume, say
+	writing   sync.Mutex
+	syncs     folderSyncs
+	cleanedAt atomic.Pointer[time.Time]
 }
 
 func openFolder(location string) (Store, error) {
@@ -40,7 +45,7 @@ func openFolder(location string) (Store, error) {
 			return nil, fmt.Errorf("the store %s is a file, not a folder", root)
 		}
 		f.existed.Store(true)
-		f.cleanLeftovers()
+		tempfile.Clean(f.partial())
 	}
 	return f, nil
 }

@@ -15,7 +15,12 @@ import (
 
 func (f *folder) partial() string { return filepath.Join(f.root, partialFolder) }
 
-func (f *folder) cleanLeftovers() { tempfile.Clean(f.partial()) }
+// cleanLeftovers tries the lock of every write in progress, so of a burst of writes only the first does it.
+func (f *folder) cleanLeftovers() {
+	if last, now := f.cleanedAt.Load(), time.Now(); (last == nil || now.Sub(*last) > time.Second) && f.cleanedAt.CompareAndSwap(last, &now) {
+		tempfile.Clean(f.partial())
+	}
+}
 
 func (f *folder) Put(ctx context.Context, key string, body io.ReaderAt, size int64, condition Condition) (Info, error) {
 	path, err := f.Path(key)
@@ -119,29 +124,4 @@ func (f *folder) exclusively(change func() error) error {
 		return err
 	}
 	return change()
-}
-
-// syncFolders makes the folders that lead to path durable. Any of them may be
-// another writer's, made and not yet synced.
-func (f *folder) syncFolders(path string) error {
-	for path != f.root {
-		path = filepath.Dir(path)
-		if err := f.fault(syncFolder(path)); err != nil {
-			return err
-		}
-	}
-	_ = syncFolder(filepath.Dir(f.root)) // in case the root is new; its parent may not be ours to open
-	return nil
-}
-
-func syncFolder(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	if err := dir.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
-		return err
-	}
-	return nil // some network file systems cannot, and need not
 }
