@@ -2,6 +2,8 @@ package dwarfline
 
 import (
 	"math"
+	"slices"
+	"sync"
 
 	"symbolserver/internal/cursor"
 )
@@ -81,8 +83,13 @@ func (f *file) abbrevTable(offset uint64, s shape) (*abbrevTable, error) {
 	})
 }
 
+// growingTables is where tables grow, so that the copy that is kept has no spare room.
+var growingTables = sync.Pool{New: func() any { return new([]abbrev) }}
+
 func parseAbbrevs(c *cursor.Cursor, s shape) *abbrevTable {
-	table := &abbrevTable{dense: []abbrev{undefinedAbbrev}}
+	growing := growingTables.Get().(*[]abbrev)
+	defer growingTables.Put(growing)
+	table := &abbrevTable{dense: append((*growing)[:0], undefinedAbbrev)}
 	var attributes, arena []step
 	for c.Remaining() > 0 {
 		code := c.ULEB()
@@ -101,6 +108,7 @@ func parseAbbrevs(c *cursor.Cursor, s shape) *abbrevTable {
 		}
 		table.sparse[code] = new(a)
 	}
+	*growing, table.dense = table.dense, slices.Clone(table.dense)
 	return table
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"symbolserver/internal/index"
@@ -155,6 +156,9 @@ func (b *builder) addFunction(f *object.Function, r object.Range, routine object
 	b.addLines(f, r)
 	added.lines = b.out.Lines() - added.firstLine
 	b.functionAt[added.Start] = len(b.functions)
+	if len(b.functions) == cap(b.functions) {
+		b.functions = slices.Grow(b.functions, 2*len(b.functions)) // append alone leaves far more garbage
+	}
 	b.functions = append(b.functions, added)
 }
 
