@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"symbolserver/internal/stack"
 )
@@ -13,8 +14,8 @@ const noImagesWarning = "The report has no list of binary images, so the builds 
 // resort: it may be a bundle's identifier, or be cut.
 type labelledImage struct {
 	image
-	last   uint64 // the highest address seen in it
-	module int32
+	first, last uint64 // the lowest and the highest address seen in it
+	module      int32
 }
 
 // noteImage remembers what a frame says of its image, if anything.
@@ -23,7 +24,7 @@ func (a *appleProcess) noteImage(f *frameLine) *labelledImage {
 		return nil
 	}
 	i := a.labelledImage(f.image)
-	i.last = max(i.last, f.address)
+	i.first, i.last = min(cmp.Or(i.first, f.address), f.address), max(i.last, f.address)
 	i.load, i.id = cmp.Or(i.load, f.load), cmp.Or(i.id, f.id)
 	return i
 }
@@ -39,19 +40,33 @@ func (a *appleProcess) labelledImage(label string) *labelledImage {
 // finish adds the images that only frames tell of, and returns the report.
 func (a *appleProcess) finish() *Report {
 	r := a.report
-	listed := len(r.Request.Modules)
+	lacking := a.firstUnlisted()
 	a.addLabelledImages()
-	lacking := slices.IndexFunc(r.Request.Modules[listed:], func(m stack.Module) bool { return m.ID == "" })
 	switch {
 	case !slices.ContainsFunc(r.Request.Modules, func(m stack.Module) bool { return m.ID != "" }):
 		a.doc.warn(noImagesWarning)
-	case lacking >= 0 && listed > 0:
-		a.doc.warn("The list of binary images lacks %s: the report may have been cut short.", r.Request.Modules[listed+lacking].Name)
+	case lacking != "":
+		a.doc.warn("The list of binary images lacks %s: the report may have been cut short.", lacking)
 	case a.endsInImages:
 		a.doc.warn("The report is cut short inside its list of binary images.")
 	}
 	r.inheritArch()
 	return r
+}
+
+// firstUnlisted returns the label of an image that frames lie in and that the report's list lacks, if it has a list.
+func (a *appleProcess) firstUnlisted() string {
+	listed := slices.SortedFunc(slices.Values(a.report.Request.Modules), func(x, y stack.Module) int { return cmp.Compare(x.LoadAddress, y.LoadAddress) })
+	for _, i := range a.labels {
+		if len(listed) == 0 || i.id != "" || i.first == 0 {
+			continue
+		}
+		at := sort.Search(len(listed), func(j int) bool { return uint64(listed[j].LoadAddress) > i.first }) - 1
+		if at < 0 || listed[at].Size != 0 && i.first-uint64(listed[at].LoadAddress) > listed[at].Size {
+			return baseName(i.path)
+		}
+	}
+	return ""
 }
 
 func (a *appleProcess) addLabelledImages() {

@@ -70,6 +70,9 @@ func (a *fakeAnswers) Frame(stackIndex, frame int, answer *stack.FrameAnswer) {
 		return
 	}
 	answer.Function, answer.FunctionOffset, answer.HasFunctionOffset = fmt.Sprintf("%s%x(int)", a.name, offset), 8, true
+	if a.status == stack.FunctionOnly && a.name != "" {
+		answer.File, answer.Column = "/src/"+a.name+".c", 3 // as for a row of line 0
+	}
 	if a.status == stack.Resolved {
 		answer.File, answer.Line, answer.Column = "/src/"+a.name+".c", 41, 3
 		for i := range offset % uint64(a.inlines+1) {

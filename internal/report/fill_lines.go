@@ -130,7 +130,7 @@ func (c *call) withOffset(plus string) string {
 
 // shortPosition is Apple's "Cart.m:41", where line 0 is code that the compiler made.
 func (c *call) shortPosition() string {
-	if c.File == "" {
+	if c.File == "" || c.Line == 0 {
 		return ""
 	}
 	return baseName(c.File) + ":" + strconv.FormatUint(uint64(c.Line), 10)
@@ -138,7 +138,7 @@ func (c *call) shortPosition() string {
 
 // fullPosition is LLVM's "/src/cart.cpp:41:12".
 func (c *call) fullPosition() string {
-	if c.File == "" {
+	if c.File == "" || c.Line == 0 {
 		return ""
 	}
 	position := c.File + ":" + strconv.FormatUint(uint64(c.Line), 10)

@@ -128,6 +128,7 @@ func TestTruncatedReportsWarn(t *testing.T) {
 	for _, c := range []struct{ file, before, frame string }{
 		{"../demo/Demo.crash", "Binary Images", "Demo address 0x104a3c564 caller"},
 		{"../demo/Demo.crash", "6e41c7a09f25", "Demo<4c4c4469> address 0x104a3c564 caller"},
+		{"../demo/Demo.crash", "0x18c2a4000 -", "Demo<4c4c4469> address 0x104a3c564 caller"},
 		{"json.ips", `"usedImages"`, "- offset 0x564 caller"},
 		{"translated.txt", `"usedImages"`, "Demo<4c4c4469> address 0x104a3c564 caller"},
 		{"metrickit.json", `"diagnosticMetaData"`, "Demo<4c4c4469> offset 0x564 caller"},

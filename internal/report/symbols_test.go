@@ -101,7 +101,7 @@ func TestOurOwnReportsResolveAsLLVMDoes(t *testing.T) {
 				var calls []string
 				for _, p := range append(f.Inlines, f.place) {
 					calls = append(calls, fmt.Sprintf("%s %s:%d", p.Function, p.File, p.Line))
-					if !strings.Contains(filled, p.Function) || !strings.Contains(classic, fmt.Sprintf("(%s:%d", path.Base(p.File), p.Line)) {
+					if !strings.Contains(filled, p.Function) || strings.Contains(classic, fmt.Sprintf("(%s:%d", path.Base(p.File), p.Line)) != (p.Line != 0) {
 						t.Errorf("%v is not written in\n%s\n%s", p, filled, classic)
 					}
 				}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"symbolserver/internal/stack"
 )
 
 var replyWriters = []func(*Result, io.Writer) error{(*Result).WriteJSON, (*Result).WriteCrash}
@@ -85,5 +87,16 @@ func TestCrashPointFiles(t *testing.T) {
 	}
 	if _, err := CrashPointFiles(t.TempDir()); err == nil {
 		t.Error("an empty folder is no error")
+	}
+}
+
+func TestLineZeroIsNeverWrittenAsAPosition(t *testing.T) {
+	lineless := fake{status: stack.FunctionOnly, name: "lineless"}
+	for _, name := range fixtureNames(t) {
+		for _, write := range []func(*Result, io.Writer) error{(*Result).WriteText, (*Result).WriteCrash} {
+			if text := render(t, parse(t, fixture(t, name)), lineless, write); strings.Contains(text, "lineless.c:") {
+				t.Errorf("%s:\n%s", name, text)
+			}
+		}
 	}
 }
