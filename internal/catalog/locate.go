@@ -40,7 +40,8 @@ type Located struct {
 }
 
 // Locate finds a module's files, and reads none of them. The error is a
-// *MissingError if every source said no. Any other means that the module is
+// *MissingError if every source said no, and a *MalformedError if a scan found
+// only a damaged file. Any other means that the module is
 // unavailable: a source failed, and the rest have no lines for it.
 func (c *Catalog) Locate(ctx context.Context, ref Ref) (*Located, error) {
 	return c.locate(ctx, ref, func(file candidate) bool { return file.hasLines() })
@@ -66,7 +67,7 @@ func (c *Catalog) locate(ctx context.Context, ref Ref, enough func(candidate) bo
 		return nil, err
 	}
 	if len(found) == 0 {
-		return nil, c.missing(ref.ID, "")
+		return nil, c.whyAbsent(ref.ID)
 	}
 	located := newLocated(id, found)
 	located.asked = ref.ID
@@ -97,6 +98,16 @@ func wholeID(asked object.ID, found []candidate) object.ID {
 		}
 	}
 	return asked
+}
+
+// whyAbsent tells a module whose only file is damaged from one that has none.
+func (c *Catalog) whyAbsent(id object.ID) error {
+	for _, s := range c.scanned() {
+		if entry := s.View().Spoilt(id); entry != nil {
+			return &MalformedError{fmt.Errorf("%s: %s", entry.Path, entry.Skip)}
+		}
+	}
+	return c.missing(id, "")
 }
 
 func (c *Catalog) missing(id object.ID, kind object.Kind) error {

@@ -29,6 +29,17 @@ func (f *File) identify() {
 	}
 }
 
+// Identify returns a file's build id, if it has one that can be read, even when Open refuses it.
+func Identify(data []byte) object.Identity {
+	if f, _ := openHeaders(data); f != nil {
+		f.sections = nil // they are what was cut off or damaged
+		if id := f.buildID(); id != "" {
+			return object.BuildIDIdentity(id)
+		}
+	}
+	return object.Identity{}
+}
+
 // buildID tries sections first: a debug file's segments may describe bytes that it no longer has.
 func (f *File) buildID() object.ID {
 	budget := len(f.data) // notes that overlap must not multiply the work

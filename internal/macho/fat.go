@@ -1,6 +1,7 @@
 package macho
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 
@@ -33,7 +34,8 @@ func IsFat(head []byte) bool {
 	return (magic == magicFat || magic == magicFat64) && 0 < count && count <= maxSlices
 }
 
-// Slices splits a fat file. Any other file is its own only slice.
+// Slices splits a fat file. Any other file is its own only slice. With an error,
+// it returns what is left of each.
 func Slices(data []byte) ([]Slice, error) {
 	if !IsFat(data) {
 		return []Slice{{Data: data}}, nil
@@ -45,6 +47,7 @@ func Slices(data []byte) ([]Slice, error) {
 	}
 	c := cursor.At("fat header", data, 8)
 	slices := make([]Slice, c.Count(uint64(be.Uint32(data[4:])), entrySize))
+	var cut error
 	for i := range slices {
 		entry := c.Take(entrySize)
 		arch := archName(be.Uint32(entry), be.Uint32(entry[4:]))
@@ -54,10 +57,11 @@ func Slices(data []byte) ([]Slice, error) {
 		}
 		slice, ok := cursor.Slice(data, offset, size)
 		if !ok {
-			return nil, fmt.Errorf("the file is %w: it has %d bytes, and its %s slice has %d from byte %d",
-				cursor.ErrTruncated, len(data), arch, size, offset)
+			cut = cmp.Or(cut, fmt.Errorf("the file is %w: it has %d bytes, and its %s slice has %d from byte %d",
+				cursor.ErrTruncated, len(data), arch, size, offset))
+			slice = data[min(offset, uint64(len(data))):]
 		}
 		slices[i] = Slice{Arch: arch, Offset: int64(offset), Data: slice}
 	}
-	return slices, c.Err()
+	return slices, cmp.Or(cut, c.Err())
 }

@@ -8,6 +8,7 @@
 package macho
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -69,35 +70,49 @@ func IsThin(head []byte) bool {
 // Open reads the load commands of a thin file, or of one of a fat file's [Slices].
 func Open(data []byte) (*File, error) {
 	f := &File{data: data, header: object.Header{Format: object.MachO}}
-	c := cursor.New("Mach-O header", data)
+	if err := f.readHeaders(); err != nil {
+		return nil, err
+	}
+	f.describe()
+	return f, nil
+}
+
+// Identify returns the id of a thin file, if it has one that can be read, even when Open refuses it.
+func Identify(data []byte) object.Identity {
+	f := &File{data: data}
+	_ = f.readHeaders()
+	return f.header.Identity
+}
+
+func (f *File) readHeaders() error {
+	c := cursor.New("Mach-O header", f.data)
 	switch c.U32() {
 	case magic32:
 		f.header.PointerSize = 4
 	case magic64:
 		f.header.PointerSize = 8
 	case magic32Swapped, magic64Swapped:
-		return nil, fmt.Errorf("big-endian Mach-O (PowerPC) is %w", object.ErrUnsupported)
+		return fmt.Errorf("big-endian Mach-O (PowerPC) is %w", object.ErrUnsupported)
 	default:
-		return nil, errors.New("not a Mach-O file")
+		return errors.New("not a Mach-O file")
 	}
 	f.header.Arch = archName(c.U32(), c.U32())
 	fileType, count, size := c.U32(), c.U32(), c.U32()
 	c.Skip(uint64(f.header.PointerSize)) // flags, and padding in 64-bit files
 	switch fileType {
 	case typeCore:
-		return nil, fmt.Errorf("a Mach-O core dump is %w", object.ErrUnsupported)
+		return fmt.Errorf("a Mach-O core dump is %w", object.ErrUnsupported)
 	case typeFileSet:
-		return nil, fmt.Errorf("a kernel collection is %w: use the kernel's and the extensions' own files", object.ErrUnsupported)
+		return fmt.Errorf("a kernel collection is %w: use the kernel's and the extensions' own files", object.ErrUnsupported)
 	}
 	f.header.CompanionOnly = fileType == typeObject
 	if err := f.readCommands(c.Sub(uint64(size)), count); err != nil {
-		return nil, err
+		return err
 	}
 	if len(f.sections) > maxSections {
-		return nil, fmt.Errorf("it has %d sections, and the limit is %d", len(f.sections), maxSections)
+		return fmt.Errorf("it has %d sections, and the limit is %d", len(f.sections), maxSections)
 	}
-	f.describe()
-	return f, nil
+	return nil
 }
 
 // Header returns what the load commands say.
@@ -105,6 +120,7 @@ func (f *File) Header() *object.Header { return &f.header }
 
 func (f *File) readCommands(commands cursor.Cursor, count uint32) error {
 	var firstLocal, localCount uint32
+	var damage error
 	for range commands.Count(uint64(count), commandHeaderSize) {
 		kind, size := commands.U32(), commands.U32()
 		if size < commandHeaderSize {
@@ -137,15 +153,15 @@ func (f *File) readCommands(commands cursor.Cursor, count uint32) error {
 		case commandLinkerHints:
 			f.linkerHints = f.table("linker's hints", &c, 1)
 		}
-		if err := c.Err(); err != nil {
-			return err
+		if damage == nil {
+			damage = c.Err() // the UUID may still follow
 		}
 	}
 	entry := uint64(f.symbolSize())
 	if f.locals, _ = cursor.Slice(f.symbols, uint64(firstLocal)*entry, uint64(localCount)*entry); len(f.locals) == 0 {
 		f.locals = f.symbols
 	}
-	return commands.Err()
+	return cmp.Or(damage, commands.Err())
 }
 
 // table reads a file offset and a count, and returns the entries that they describe.

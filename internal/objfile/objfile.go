@@ -3,6 +3,7 @@
 package objfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -54,6 +55,17 @@ func Open(data []byte) ([]Slice, error) {
 		return nil, err
 	}
 	return []Slice{{Image: image, Size: int64(len(data))}}, nil
+}
+
+// Identify returns the ids that can still be read from a file that Open finds damaged.
+func Identify(data []byte) (ids []object.Identity) {
+	parts, _ := macho.Slices(data)
+	for _, part := range parts {
+		if id := cmp.Or(macho.Identify(part.Data), elf.Identify(part.Data)); id.ID != "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // openFat opens each slice that it can. The others become warnings on those.

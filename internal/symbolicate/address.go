@@ -94,6 +94,8 @@ func (a *answers) locateFromSymbol(symbol string, distance uint64, answer *stack
 
 func (a *answers) whyNoModule(frame stack.Frame) string {
 	switch {
+	case frame.Kind != stack.Address:
+		return "the number counts from an image that the report does not list"
 	case frame.Module == stack.NoModule:
 		return ""
 	case a.modules[frame.Module].HasLoadAddress:

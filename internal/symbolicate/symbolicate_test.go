@@ -15,6 +15,7 @@ import (
 
 	"symbolserver/internal/index"
 	"symbolserver/internal/object"
+	"symbolserver/internal/objfile"
 	"symbolserver/internal/service"
 	"symbolserver/internal/stack"
 	"symbolserver/internal/testenv"
@@ -318,4 +319,39 @@ func TestWarmFrameAllocatesNothing(t *testing.T) {
 	}); allocations != 0 || answer.Function == "" {
 		t.Errorf("%v allocations; the last frame is %+v", allocations, answer)
 	}
+}
+
+func TestOffsetInNoModuleSaysWhy(t *testing.T) {
+	frames, _ := ask(t, openService(t, service.Config{}), requestOf(nil, stack.Frame{Number: 0x10, Module: stack.NoModule}))
+	if frames[0].Status != stack.NotInModule || !strings.Contains(frames[0].Reason, "does not list") {
+		t.Errorf("%+v", frames[0])
+	}
+}
+
+func TestModuleWhoseOnlyFileIsCutShortIsMalformed(t *testing.T) {
+	for fixture, id := range map[string]object.ID{
+		"macho/arm64":       readBinary(t, "macho/arm64", 0).module.ID,
+		"macho/arm64.dwarf": readBinary(t, "macho/arm64", 0).module.ID,
+		"macho/fat.dwarf":   firstID(t, "macho/fat.dwarf"),
+		"elf/clang":         firstID(t, "elf/clang"),
+	} {
+		whole, path := testenv.Read(t, testenv.Fixture(t, fixture)), filepath.Join(t.TempDir(), "cut")
+		if err := os.WriteFile(path, whole[:len(whole)*3/4], 0o666); err != nil {
+			t.Fatal(err)
+		}
+		s := openService(t, service.Config{Symbols: []string{path}})
+		_, modules := ask(t, s, requestOf([]stack.Module{{ID: id}}, stack.Frame{Number: 0x500}))
+		if m := modules[0]; m.Status != stack.ModuleMalformed || !strings.Contains(m.Reason, "truncated") || !strings.Contains(m.Reason, path) {
+			t.Errorf("%s is %s: %s", fixture, m.Status, m.Reason)
+		}
+	}
+}
+
+func firstID(t *testing.T, fixture string) object.ID {
+	t.Helper()
+	images, err := objfile.Open(testenv.Read(t, testenv.Fixture(t, fixture)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return images[0].Header().ID
 }

@@ -40,6 +40,8 @@ type Entry struct {
 	Faulty      bool   // it is skipped though it looked like a debug file or an archive
 	Damaged     bool   // its archive or compression is broken
 	Unsupported bool   // it is sound, but of a format that we do not read
+	// Spoilt are the modules that a faulty file would have been of use to.
+	Spoilt []object.Identity
 }
 
 // Slice is one architecture of a debug file, as its header describes it.
@@ -126,6 +128,9 @@ func (e *Entry) describe(data []byte) {
 			e.Part = true
 		default:
 			slices, err := objfile.Open(data)
+			if err != nil {
+				e.Spoilt = objfile.Identify(data)
+			}
 			for _, slice := range slices {
 				if slice.Header().CompanionOnly {
 					e.Part, e.SharedID = true, sharedID(slice.Image)

@@ -37,6 +37,7 @@ type contents struct {
 	files      []*File // in order of path
 	byID       map[object.ID][]*File
 	byName     map[string][]*File
+	spoilt     map[object.ID]*unpack.Entry
 	companions unpack.Companions[Member]
 }
 
@@ -48,6 +49,9 @@ func (c *contents) ByID(id object.ID) []*File { return c.byID[id] }
 
 // ByName returns the files that go by a name.
 func (c *contents) ByName(name string) []*File { return c.byName[unpack.NameKey(name)] }
+
+// Spoilt returns a damaged file that has id as ByID has it, or nil.
+func (c *contents) Spoilt(id object.ID) *unpack.Entry { return c.spoilt[id] }
 
 // Companions returns the files that binaries may point at. None lies outside the source.
 func (c *contents) Companions() *unpack.Companions[Member] { return &c.companions }
@@ -65,7 +69,8 @@ func (c *contents) Fault() string {
 }
 
 func (s *Source) index() *contents {
-	c := &contents{objects: maps.Clone(s.known), byID: map[object.ID][]*File{}, byName: map[string][]*File{}}
+	c := &contents{objects: maps.Clone(s.known), byID: map[object.ID][]*File{}, byName: map[string][]*File{},
+		spoilt: map[object.ID]*unpack.Entry{}}
 	bundles := unpack.Bundles{}
 	keys := slices.Sorted(maps.Keys(c.objects))
 	for _, key := range keys {
@@ -75,6 +80,9 @@ func (s *Source) index() *contents {
 			bundles.Add(member.Entry)
 			if !o.Outside || member.Entry.Archive != "" {
 				c.companions.Add(member.Entry, member)
+			}
+			for _, id := range member.Entry.Spoilt {
+				c.spoilt[id.ID], c.spoilt[id.GUID] = member.Entry, member.Entry
 			}
 			for _, slice := range member.Entry.Slices {
 				file := &File{Member: member, Slice: slice, Names: slice.Names(member.Entry.Path)}
@@ -122,8 +130,11 @@ func (c *contents) differences(before *contents) map[object.Identity]bool {
 		one, other := pair[0], pair[1]
 		companionChanged := false
 		for key, o := range one.objects {
-			if other.objects[key] != o && slices.ContainsFunc(o.Entries, isCompanionOnly) {
-				companionChanged = true
+			for i := 0; other.objects[key] != o && i < len(o.Entries); i++ {
+				companionChanged = companionChanged || isCompanionOnly(o.Entries[i])
+				for _, id := range o.Entries[i].Spoilt {
+					changed[id] = true
+				}
 			}
 		}
 		for _, file := range one.files {
