@@ -65,6 +65,12 @@ func frameCounts(summary *report.Summary) string {
 	if summary.FromReport > 0 {
 		text += fmt.Sprintf("; %s already had a name", comma(summary.FromReport))
 	}
+	if n := summary.Frames[stack.NoSymbol]; n > 0 {
+		text += fmt.Sprintf("; %s in no known function", comma(n))
+	}
+	if n := summary.Frames[stack.NotInModule]; n > 0 {
+		text += fmt.Sprintf("; %s in no module", comma(n))
+	}
 	return text + "."
 }
 

@@ -152,3 +152,9 @@ func TestAHomeThatCannotHoldACache(t *testing.T) {
 	check(t, os.Chmod(sh.path(fmt.Sprint("symbolserver-", os.Getuid())), 0o777))
 	sh.pipe(d.request(), "symbolicate", "--symbols", d.bundle).exits(1).says("--cache-dir")
 }
+
+func TestSummaryAccountsForBareFrames(t *testing.T) {
+	sh, d := newShell(t), readDemo(t)
+	request := fmt.Sprintf(`{"stacks": [{"frames": [{"debug_id": %q, "offset": 1}, {"address": 1}, {"address": 2}]}]}`, d.uuid)
+	sh.pipe(request, "symbolicate", "--symbols", d.bundle).exits(0).says("Resolved 0 of 3 frames; 1 in no known function; 2 in no module.")
+}
