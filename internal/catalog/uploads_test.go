@@ -2,6 +2,7 @@ package catalog_test
 
 import (
 	"bytes"
+	"debug/macho"
 	"errors"
 	"fmt"
 	"maps"
@@ -49,12 +50,18 @@ func TestABinaryAndItsDSYMAreOneModuleInEitherOrder(t *testing.T) {
 }
 
 func TestAPoorerFileNeverReplacesARicherOne(t *testing.T) {
-	sym := fixture(t, "breakpad/libshop.so.sym")
+	sym, dwarf := fixture(t, "breakpad/libshop.so.sym"), fixture(t, "macho/arm64.dwarf")
+	overwritten := func(section string, with byte) []byte {
+		data := must(must(macho.NewFile(bytes.NewReader(dwarf))).Section(section).Data())
+		return bytes.Replace(dwarf, data, bytes.Repeat([]byte{with}, len(data)), 1)
+	}
 	for name, pair := range map[string][2][]byte{
-		"no locals":       {fixture(t, "macho/arm64-no-locals"), fixture(t, "macho/arm64")},
-		"no symbols":      {fixture(t, "macho/arm64-stripped"), fixture(t, "macho/arm64-no-locals")},
-		"no DWARF":        {fixture(t, "elf/separate/app"), fixture(t, "elf/clang-zstd")},
-		"half a sym file": {sym[:bytes.LastIndex(sym, []byte("FUNC"))], sym},
+		"a hole in the lines": {overwritten("__debug_line", 0), dwarf},
+		"garbage for units":   {overwritten("__debug_info", 0xa5), dwarf},
+		"no locals":           {fixture(t, "macho/arm64-no-locals"), fixture(t, "macho/arm64")},
+		"no symbols":          {fixture(t, "macho/arm64-stripped"), fixture(t, "macho/arm64-no-locals")},
+		"no DWARF":            {fixture(t, "elf/separate/app"), fixture(t, "elf/clang-zstd")},
+		"half a sym file":     {sym[:bytes.LastIndex(sym, []byte("FUNC"))], sym},
 	} {
 		r := on(t, nil)
 		var results []string
@@ -99,6 +106,7 @@ func TestAPoorerFileThatLosesARaceGivesWay(t *testing.T) {
 }
 
 func TestReplicasRaceOnOneBucket(t *testing.T) {
+	t.Parallel()
 	objects := storetest.Open(t, storetest.Best(t).Location)
 	names := []string{"arm64", "arm64-stripped", "arm64-no-locals", "arm64.dwarf"}
 	for round := range 3 {

@@ -147,10 +147,11 @@ func (s *Store) compare(ctx context.Context, present fetch.Object, u Upload, sum
 	}
 	result := Stored
 	err = u.File.WithImage(u.Slice, func(image object.Image) error {
-		if slices.Compare(richness(image, u.Slice.Size), richness(old.Image, old.Size)) < 0 {
+		poorer, err := s.poorer(ctx, image, u.Slice.Size, old.Image, old.Size)
+		if poorer {
 			result = KeptBetter
 		}
-		return nil
+		return err
 	})
 	return result, facts, err
 }
