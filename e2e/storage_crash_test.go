@@ -48,6 +48,7 @@ func partialFiles(dirs ...string) (paths []string) {
 }
 
 func TestKillDuringUploadsAndBuilds(t *testing.T) {
+	testenv.Long(t)
 	t.Run("folder", func(t *testing.T) { killRepeatedly(t, t.TempDir()) })
 	t.Run("bucket", func(t *testing.T) { killRepeatedly(t, storetest.Best(t).Location) })
 }
@@ -115,6 +116,7 @@ func (r *replica) checkRefused(v testenv.Variant, dirs ...string) {
 
 // A limit on the size of files fails writes half way as a full disk does, and needs no privilege.
 func TestWritesThatFailHalfWay(t *testing.T) {
+	testenv.Long(t)
 	for name, location := range map[string]string{"folder": t.TempDir(), "bucket": storetest.Best(t).Location} {
 		t.Run(name, func(t *testing.T) {
 			stored, fits, tooLarge := uploaded(t, location, 1, 2<<20)[0], padded(t, 1, 0), padded(t, 2, 2<<20)
@@ -158,6 +160,7 @@ func smallDisk(t *testing.T) (dir string, fill func() (giveBack func())) {
 }
 
 func TestAFullDisk(t *testing.T) {
+	testenv.Long(t)
 	for _, full := range []string{"cache", "store"} {
 		t.Run(full, func(t *testing.T) {
 			disk, fill := smallDisk(t)

@@ -3,8 +3,10 @@ package e2e
 import (
 	"archive/zip"
 	"bytes"
+	"compress/flate"
 	"debug/macho"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -122,6 +124,7 @@ func (s shipped) check(t testing.TB, a answer) {
 func (s shipped) zipped(t testing.TB) []byte {
 	var archive bytes.Buffer
 	w := zip.NewWriter(&archive)
+	w.RegisterCompressor(zip.Deflate, func(to io.Writer) (io.WriteCloser, error) { return flate.NewWriter(to, flate.BestSpeed) })
 	err := filepath.WalkDir(s.bundle, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

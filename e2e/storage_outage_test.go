@@ -21,6 +21,7 @@ func (r *replica) warmUp(v testenv.Variant) {
 }
 
 func TestAnOutageIsNeverAMiss(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	faults := []struct {
 		name  string
@@ -77,6 +78,7 @@ func TestAnOutageIsNeverAMiss(t *testing.T) {
 }
 
 func TestADownloadOutlivesItsRequests(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	s3 := storetest.Best(t)
 	v := uploaded(t, s3.Location, 1, 0)[0]

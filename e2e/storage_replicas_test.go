@@ -35,6 +35,7 @@ func (r *replica) expectBuilds(want float64) {
 }
 
 func TestASecondReplicaAnswersWithoutBuilding(t *testing.T) {
+	testenv.Long(t)
 	s3, dsym := storetest.Best(t), shippedDSYM(t, 1000)
 	first := startReplica(t, "--store", s3.Location)
 	if haveRealInputs() {
@@ -111,6 +112,7 @@ func TestChangesReachEveryReplica(t *testing.T) {
 }
 
 func TestAZipInABucketIsReadOnce(t *testing.T) {
+	testenv.Long(t)
 	s3, dsym := storetest.Best(t), shippedDSYM(t, 100)
 	const key = "builds/1234/App.dSYM.zip"
 	storetest.Put(t, storetest.Open(t, s3.At("ci")), key, dsym.zipped(t))

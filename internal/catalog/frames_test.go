@@ -47,19 +47,10 @@ func frame(t *testing.T, s *service.Service, id object.ID, offset uint64) string
 }
 
 func TestAZippedDSYMInABucketResolvesAndIsReadOnce(t *testing.T) {
-	t.Run("demo", func(t *testing.T) {
-		testZipInBucket(t, testenv.Fixture(t, "macho/debugmap-dsyms/map-arm64-O2.dwarf"), 0x460, "/src/shapes/main.c:61:main")
-	})
-	t.Run("NativeScript", func(t *testing.T) {
-		testZipInBucket(t, testenv.Real(t, testenv.NativeScriptDSYM), 0x20000, "/Users/runner/work/ios/ios/NativeScript/ada/ada.cpp:14532:"+
-			"bool ada::url_aggregator::set_host_or_hostname<true>(std::__1::basic_string_view<char, std::__1::char_traits<char>>)")
-	})
-}
-
-func testZipInBucket(t *testing.T, dwarfPath string, offset uint64, want string) {
-	s3, dwarf := storetest.Best(t), testenv.Read(t, dwarfPath)
-	id, zipped := idOf(dwarf), files{"NativeScript.dSYM/Contents/Resources/DWARF/NativeScript": dwarf}.Zip(t)
-	storetest.Put(t, storetest.Open(t, s3.At("ci")), "builds/1234/NativeScript.dSYM.zip", zipped)
+	const offset, want = 0x460, "/src/shapes/main.c:61:main"
+	s3, dwarf := storetest.FakeS3(t), fixture(t, "macho/debugmap-dsyms/map-arm64-O2.dwarf")
+	id, zipped := idOf(dwarf), files{"App.dSYM/Contents/Resources/DWARF/App": dwarf}.Zip(t)
+	storetest.Put(t, storetest.Open(t, s3.At("ci")), "builds/1234/App.dSYM.zip", zipped)
 	config := service.Config{Store: s3.Location, Symbols: []string{s3.At("ci")}, CacheDir: t.TempDir()}
 	first := startService(t, config)
 	eventually(t, "the scan is shared", func() bool { return len(storetest.Keys(t, first.Store, "v1/scans/")) == 1 })

@@ -111,6 +111,7 @@ func TestARebuiltFileIsNeverAnsweredFromAnOldScan(t *testing.T) {
 }
 
 func TestAServerNoticesFilesComeAndGo(t *testing.T) {
+	t.Parallel()
 	dir, dwarf := t.TempDir()+"/symbols", fixture(t, "macho/arm64.dwarf")
 	id := idOf(dwarf)
 	r := serving(t, files{"App": fixture(t, "macho/arm64")}.Write(t, dir))
@@ -156,6 +157,7 @@ func TestADamagedMemoryOfAScanOnlyCostsTime(t *testing.T) {
 }
 
 func TestABucketSourceIsUnavailableUntilScannedAndFindsLaterFiles(t *testing.T) {
+	t.Parallel()
 	s3, dwarf := storetest.FakeS3(t), fixture(t, "macho/arm64.dwarf")
 	bucket := storetest.Open(t, s3.At("ci"))
 	storetest.Put(t, bucket, "1/App.zip", files{"App": dwarf}.Zip(t))

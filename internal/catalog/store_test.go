@@ -219,6 +219,7 @@ func TestLabelsCannotOutgrowARecord(t *testing.T) {
 }
 
 func TestAnotherReplicaLearnsOfUploadsAndDeletes(t *testing.T) {
+	t.Parallel()
 	objects, dwarf := storetest.Open(t, storetest.FakeS3(t).Location), fixture(t, "macho/arm64.dwarf")
 	id := idOf(dwarf)
 	writer, reader := on(t, objects), on(t, objects)

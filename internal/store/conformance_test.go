@@ -15,6 +15,7 @@ import (
 
 	"symbolserver/internal/store"
 	"symbolserver/internal/store/storetest"
+	"symbolserver/internal/testenv"
 )
 
 // opener opens a store of its own for each name. Opening a name twice gives two clients of one store.
@@ -34,6 +35,7 @@ func TestFakeS3Conforms(t *testing.T) {
 }
 
 func TestMinIOConforms(t *testing.T) {
+	testenv.Long(t)
 	open := prefixesOf(storetest.MinIO(t))
 	conform(t, open)
 	raceWriters(t, open, 100, store.PartSize+1)

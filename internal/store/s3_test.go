@@ -16,6 +16,7 @@ import (
 
 	"symbolserver/internal/store"
 	"symbolserver/internal/store/storetest"
+	"symbolserver/internal/testenv"
 )
 
 // fakeWith returns a fake bucket that holds data under "key".
@@ -84,6 +85,7 @@ func TestForbiddenIsMissingOnlyWhenAsked(t *testing.T) {
 }
 
 func TestMinIORefusalsAreNotMisses(t *testing.T) {
+	testenv.Long(t)
 	s3 := storetest.MinIO(t)
 	for method, err := range readErrors(t, storetest.Open(t, "s3://no-such-bucket?endpoint="+s3.Endpoint), "key") {
 		checkFailed(t, method, err, "NoSuchBucket")

@@ -92,6 +92,15 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
+// Long skips a test under -short, which is for the race detector: the test is
+// slow there, and shorter ones run the same code concurrently.
+func Long(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it is left out under -short")
+	}
+}
+
 func lacks(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("SYMBOLSERVER_TEST_REQUIRE") != "" {
