@@ -89,14 +89,14 @@ func reread(body *io.ReadCloser) ([]byte, error) {
 	return data, err
 }
 
-var tokenPrefix = regexp.MustCompile(`^/t/[^/]*`)
+var tokenPrefix = regexp.MustCompile(`^/t/[^/]*/?`)
 
 func (s spec) check(request *http.Request, sent []byte, response *http.Response, received []byte) error {
 	if request.Method == http.MethodHead || request.Method == http.MethodOptions {
 		return nil
 	}
 	match := chi.NewRouteContext()
-	path := s.paths.Find(match, http.MethodGet, tokenPrefix.ReplaceAllString(request.URL.EscapedPath(), ""))
+	path := s.paths.Find(match, http.MethodGet, tokenPrefix.ReplaceAllString(request.URL.EscapedPath(), "/"))
 	item := s.Paths.Value(path)
 	if item == nil || item.Operations()[request.Method] == nil {
 		return s.checkUnrouted(item, response, received)
