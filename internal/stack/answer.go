@@ -25,6 +25,12 @@ type Answers interface {
 	Close()
 }
 
+// Forker is Answers that a second goroutine can share the work of.
+type Forker interface {
+	// Fork returns Answers for another goroutine. The first one closes them, before its own.
+	Fork() Answers
+}
+
 // Complete reports whether no module is unavailable, so that asking again would not help.
 func Complete(modules []ModuleAnswer) bool {
 	for i := range modules {

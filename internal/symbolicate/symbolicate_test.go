@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"debug/macho"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -271,6 +273,35 @@ func TestLongRequestAnswersAsShortOnesDo(t *testing.T) {
 	got, _ := ask(t, openService(t, service.Config{}, "macho/arm64.dwarf"), requestOf(short.Modules, slices.Repeat(short.Stacks[0].Frames, repeats)...))
 	if !reflect.DeepEqual(got, slices.Repeat(want, repeats)) {
 		t.Error("the answers differ")
+	}
+}
+
+// unshared hides that answers can be forked.
+type unshared struct{ stack.Answers }
+
+func TestLongReplyIsTheSameFromTwoCoresAsFromOne(t *testing.T) {
+	b := readBinary(t, "macho/arm64.dwarf", 0)
+	request := requestOf([]stack.Module{b.module})
+	for i := range uint64(5000) {
+		request.Stacks[0].Frames = append(request.Stacks[0].Frames, stack.Frame{Number: b.offsets["left_twin"] + i%900})
+	}
+	answers, err := openService(t, service.Config{}, "macho/arm64.dwarf").Symbolicator.Symbolicate(t.Context(), &request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer answers.Close()
+	var shared, alone bytes.Buffer
+	if err := errors.Join(wire.WriteJSON(&shared, &request, answers), wire.WriteJSON(&alone, &request, unshared{answers})); err != nil || shared.String() != alone.String() {
+		t.Errorf("%d bytes and %d bytes, error %v", shared.Len(), alone.Len(), err)
+	}
+
+	reader, gone := io.Pipe()
+	go func() {
+		_, _ = io.CopyN(io.Discard, reader, 100_000)
+		reader.Close()
+	}()
+	if err := wire.WriteJSON(gone, &request, answers); !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("a reader that left gave %v", err)
 	}
 }
 

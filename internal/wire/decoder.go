@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,12 +18,15 @@ import (
 
 // Decoder reads a JSON request value by value. It keeps its first error, as a
 // *RequestError that names the place, and yields zeros from then on.
+//
+// It steps through punctuation and plain values itself, which is a tenth of a
+// warm request quicker, and leaves all others to jsontext.
 type Decoder struct {
-	tokens jsontext.Decoder
-	input  bytes.Buffer
-	body   []byte
-	path   []step
-	err    error
+	body  []byte
+	at    int
+	path  []step
+	names []string // of the fields so far in each open object
+	err   error
 }
 
 // step is a field's name, or with no name a position in an array.
@@ -36,22 +40,19 @@ var decoders = sync.Pool{New: func() any { return new(Decoder) }}
 // NewDecoder starts to read body, which must not change until Close.
 func NewDecoder(body []byte) *Decoder {
 	d := decoders.Get().(*Decoder)
-	d.body, d.input, d.path, d.err = body, *bytes.NewBuffer(body), d.path[:0], nil
-	d.tokens.Reset(&d.input, jsontext.AllowInvalidUTF8(true))
+	*d = Decoder{body: body, path: d.path[:0], names: d.names[:0]}
 	return d
 }
 
 // Close checks that nothing follows the value, and returns the first error.
 // The decoder must not be used again.
 func (d *Decoder) Close() error {
-	if d.err == nil {
-		if _, err := d.tokens.ReadToken(); !errors.Is(err, io.EOF) {
-			d.Failf("more follows the request's closing brace")
-		}
+	if d.peek(); d.at < len(d.body) {
+		d.Failf("more follows the request's closing brace")
 	}
 	err := d.err
-	d.body, d.input = nil, bytes.Buffer{}
-	d.tokens.Reset(&d.input)
+	d.body = nil
+	clear(d.names[:cap(d.names)])
 	clear(d.path[:cap(d.path)])
 	decoders.Put(d)
 	return err
@@ -65,10 +66,6 @@ func (d *Decoder) Fail(err error) {
 	if _, ok := errors.AsType[*RequestError](err); ok {
 		d.err = err
 		return
-	}
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		line := 1 + bytes.Count(d.body[:min(int(syntax.ByteOffset), len(d.body))], []byte("\n"))
-		err = fmt.Errorf("bad JSON on line %d: %w", line, syntax.Err)
 	}
 	var place strings.Builder
 	for _, step := range d.path {
@@ -90,55 +87,96 @@ func (d *Decoder) Failf(format string, args ...any) { d.Fail(fmt.Errorf(format, 
 // Unknown refuses the field being read, since a misspelt one would otherwise pass in silence.
 func (d *Decoder) Unknown(known string) { d.Failf("unknown field; the fields here are %s", known) }
 
-// open reads the opening bracket of an object or an array.
-func (d *Decoder) open(kind jsontext.Kind, what string) bool {
-	if d.err != nil {
+func (d *Decoder) badJSON(at int, cause error) {
+	if at >= len(d.body) {
+		cause = io.ErrUnexpectedEOF
+	}
+	d.Failf("bad JSON on line %d: %w", 1+bytes.Count(d.body[:min(at, len(d.body))], []byte("\n")), cause)
+}
+
+// peek returns the next byte that is not white space, or 0 at the end.
+func (d *Decoder) peek() byte {
+	for ; d.at < len(d.body); d.at++ {
+		if c := d.body[d.at]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			return c
+		}
+	}
+	return 0
+}
+
+func (d *Decoder) take(c byte) bool {
+	if d.peek() != c {
 		return false
 	}
-	token, err := d.tokens.ReadToken()
-	if d.Fail(err); err == nil && token.Kind() != kind {
+	d.at++
+	return true
+}
+
+func (d *Decoder) expect(c byte) {
+	if !d.take(c) {
+		d.badJSON(d.at, fmt.Errorf("expected %q", c))
+	}
+}
+
+// open reads the opening bracket of an object or an array.
+func (d *Decoder) open(bracket byte, what string) bool {
+	if d.err == nil && !d.take(bracket) {
+		d.Value() // or it may be no JSON at all
 		d.Failf("must be %s", what)
 	}
 	return d.err == nil
 }
 
-// closes reads the closing bracket, if it comes next.
-func (d *Decoder) closes(kind jsontext.Kind) bool {
-	if d.err == nil && d.tokens.PeekKind() != kind {
+// more reports whether an object or an array has an item i, and reads the comma or the bracket.
+func (d *Decoder) more(i int, closing byte) bool {
+	if d.err != nil || d.take(closing) {
 		return false
 	}
-	d.skipToken()
-	return true
+	if i > 0 {
+		d.expect(',')
+	}
+	return d.err == nil
 }
 
-func (d *Decoder) skipToken() {
-	if d.err == nil {
-		_, err := d.tokens.ReadToken()
-		d.Fail(err)
-	}
-}
+// maxRemembered bounds the search for a repeated name. No object of ours has so many fields.
+const maxRemembered = 32
 
 // Fields reads an object, and yields the name of each field that is not null.
 // The loop's body must read the field's value. Names alias the body.
 func (d *Decoder) Fields() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for ok := d.open('{', "an object"); ok && !d.closes('}'); {
-			name := d.Text()
-			if d.tokens.PeekKind() == 'n' {
-				d.skipToken()
-				continue
-			}
+		first := len(d.names)
+		for i, ok := 0, d.open('{', "an object"); ok && d.more(i, '}'); i++ {
+			name, given := d.field(first)
 			d.path = append(d.path, step{field: name})
-			ok = d.err == nil && yield(name)
+			ok = !given || yield(name)
 			d.path = d.path[:len(d.path)-1]
 		}
+		d.names = d.names[:first]
 	}
+}
+
+// field reads a name, and its value too if that is null. The object's names start at first.
+func (d *Decoder) field(first int) (name string, given bool) {
+	if d.peek() != '"' {
+		d.badJSON(d.at, errors.New("expected a field's name"))
+	}
+	if name = d.Text(); slices.Contains(d.names[first:], name) {
+		d.badJSON(d.at, fmt.Errorf("duplicate field %.60q", name))
+	} else if len(d.names)-first < maxRemembered {
+		d.names = append(d.names, name)
+	}
+	if d.expect(':'); d.peek() == 'n' {
+		d.Value()
+		return name, false
+	}
+	return name, d.err == nil
 }
 
 // Elements reads an array, and yields each position. The loop's body must read the element.
 func (d *Decoder) Elements() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for i, ok := 0, d.open('[', "an array"); ok && !d.closes(']'); i++ {
+		for i, ok := 0, d.open('[', "an array"); ok && d.more(i, ']'); i++ {
 			d.path = append(d.path, step{index: i})
 			ok = yield(i)
 			d.path = d.path[:len(d.path)-1]
@@ -148,15 +186,55 @@ func (d *Decoder) Elements() iter.Seq[int] {
 
 // Value returns the next value as it is written, or nil after an error. It aliases the body.
 func (d *Decoder) Value() []byte {
-	if d.err != nil {
+	if d.peek(); d.err != nil {
 		return nil
 	}
-	value, err := d.tokens.ReadValue()
-	if d.Fail(err); err != nil {
-		return nil
+	rest := d.body[d.at:]
+	length := plainLength(rest)
+	if length == 0 {
+		tokens := jsontext.NewDecoder(bytes.NewBuffer(rest), jsontext.AllowInvalidUTF8(true))
+		value, err := tokens.ReadValue()
+		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			d.badJSON(d.at+int(syntax.ByteOffset), syntax.Err)
+			return nil
+		} else if err != nil {
+			d.badJSON(d.at, err)
+			return nil
+		}
+		length = len(value)
 	}
-	end := int(d.tokens.InputOffset())
-	return d.body[end-len(value) : end]
+	d.at += length
+	return rest[:length]
+}
+
+// plainLength measures a string with no escapes, a whole number or a literal at the start of text. It is 0 for all else.
+func plainLength(text []byte) int {
+	if len(text) == 0 {
+		return 0
+	}
+	switch first := text[0]; {
+	case first == '"':
+		for i := 1; i < len(text) && text[i] >= ' ' && text[i] != '\\'; i++ {
+			if text[i] == '"' {
+				return i + 1
+			}
+		}
+	case '0' <= first && first <= '9':
+		i := 1
+		for first != '0' && i < len(text) && text[i]-'0' <= 9 {
+			i++
+		}
+		if i < len(text) && text[i] != '.' && text[i]|0x20 != 'e' {
+			return i
+		}
+	default:
+		for _, literal := range [...]string{"null", "true", "false"} {
+			if bytes.HasPrefix(text, []byte(literal)) {
+				return len(literal)
+			}
+		}
+	}
+	return 0
 }
 
 // Text reads a string that may alias the body.

@@ -53,7 +53,7 @@ func (e *Encoder) Hex(n uint64) { e.buf = append(appendHex(append(e.buf, '"'), n
 // Spill writes the buffer out if it is full, and reports whether to go on.
 // Call it between the items of a long list.
 func (e *Encoder) Spill() bool {
-	if len(e.buf) >= flushAt {
+	if len(e.buf) >= flushAt && e.to != nil {
 		e.flush()
 	}
 	return e.err == nil
@@ -69,11 +69,15 @@ func (e *Encoder) flush() {
 // Close writes what remains, and returns the first error.
 func (e *Encoder) Close() error {
 	e.flush()
+	e.recycle()
+	return e.err
+}
+
+func (e *Encoder) recycle() {
 	if cap(e.buf) == bufferSize {
 		buffers.Put((*[bufferSize]byte)(e.buf[:bufferSize]))
 	}
 	e.buf = nil
-	return e.err
 }
 
 // Comma separates item i of a list from the one before.

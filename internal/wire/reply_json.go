@@ -3,7 +3,6 @@ package wire
 import (
 	"io"
 	"strconv"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,32 +22,26 @@ func WriteJSON(w io.Writer, request *stack.Request, answers stack.Answers) error
 	return e.Close()
 }
 
-var frameAnswers = sync.Pool{New: func() any { return new(stack.FrameAnswer) }}
-
 // Stacks writes the fields "stacks" and "modules".
 func (e *Encoder) Stacks(request *stack.Request, answers stack.Answers) {
 	labels := moduleLabels(answers.Modules())
-	answer := frameAnswers.Get().(*stack.FrameAnswer)
-	defer frameAnswers.Put(answer)
+	var s *stack.Stack
+	write := func(e *Encoder, i int, answer *stack.FrameAnswer) {
+		e.Comma(i)
+		e.frame(answer, labels)
+		if len(s.Notes) > 0 {
+			e.note(s.Note(i), s.Tree)
+		}
+		e.Raw("}")
+	}
 
 	e.Raw(`"stacks":[`)
-	for i := range request.Stacks {
-		s := &request.Stacks[i]
+	for i := 0; i < len(request.Stacks) && e.Spill(); i++ {
+		s = &request.Stacks[i]
 		e.Comma(i)
 		e.stackHead(s)
-		for j := range s.Frames {
-			answers.Frame(i, j, answer)
-			e.Comma(j)
-			e.frame(answer, labels)
-			if len(s.Notes) > 0 {
-				e.note(s.Note(j), s.Tree)
-			}
-			if e.Raw("}"); !e.Spill() {
-				return
-			}
-		}
+		e.Frames(answers, i, 0, len(s.Frames), write)
 		e.Raw("]}")
-		e.Spill()
 	}
 	e.Raw(`],"modules":[`)
 	modules := answers.Modules()

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"reflect"
 	"slices"
@@ -110,6 +111,9 @@ func TestErrorsNameTheCauseAndThePlace(t *testing.T) {
 		`{"modules": [{"name": "a", "loadAddress": "0x1000"}]}`: "modules[0].loadAddress: unknown field",
 		`{"stacks": [], "return_addresses": "some"}`:            "return_addresses:",
 		"{\"stacks\": [\n{\"frames\": [":                        "bad JSON on line 2",
+		`{"stacks": [{"frames": []},]}`:                         "stacks[1]: bad JSON",
+		`{"stacks": [],}`:                                       "expected a field's name",
+		frame(`"address": 01`):                                  "bad JSON",
 		`{"stacks": []} {}`:                                     "more follows",
 		`{}`:                                                    "stacks: the field is required",
 		"a 0x1\na 1234\n":                                       "line 2:",
@@ -154,6 +158,9 @@ func FuzzReadRequest(f *testing.F) {
 		request, err := ReadRequest(body, Options{MaxFrames: 1000, MaxModules: 100})
 		if _, explained := errors.AsType[*RequestError](err); explained {
 			return
+		}
+		if bytes.HasPrefix(body, []byte("{")) && !json.Valid(body) {
+			t.Fatal("accepted what the standard library says is not JSON")
 		}
 		var written bytes.Buffer
 		if err := errors.Join(err, WriteRequest(&written, request)); err != nil {

@@ -35,8 +35,7 @@ type replyWriter struct {
 	*wire.Encoder
 	*request
 	answers stack.Answers
-	answer  stack.FrameAnswer
-	next    int      // an index into frames
+	first   int      // the frame that the stack being written starts at
 	labels  []string // what follows "frame", for no module and then for each library
 }
 
@@ -61,72 +60,69 @@ func label(module string) string {
 }
 
 func (w *replyWriter) stacks(lengths []int32) {
+	frame := w.frame
 	w.Raw(`{"stacks":[`)
 	for i := 0; i < len(lengths) && w.Spill(); i++ {
 		w.Comma(i)
 		w.Raw("[")
-		for position := 0; position < int(lengths[i]) && w.Spill(); position++ {
-			w.Comma(position)
-			w.frame(position)
-		}
+		w.Frames(w.answers, 0, w.first, w.first+int(lengths[i]), frame)
+		w.first += int(lengths[i])
 		w.Raw("]")
 	}
 	w.Raw("]")
 }
 
-func (w *replyWriter) frame(position int) {
-	frame, a := w.frames[w.next], &w.answer
-	w.answers.Frame(0, w.next, a)
-	w.next++
-
-	w.Raw(`{"frame":`)
-	w.Int(position)
-	w.Raw(w.labels[frame.Module-stack.NoModule])
+func (w *replyWriter) frame(e *wire.Encoder, i int, a *stack.FrameAnswer) {
+	frame, position := w.frames[i], i-w.first
+	e.Comma(position)
+	e.Raw(`{"frame":`)
+	e.Int(position)
+	e.Raw(w.labels[frame.Module-stack.NoModule])
 	if frame.Kind == noOffset {
-		w.Raw(`"-0x1"`)
+		e.Raw(`"-0x1"`)
 	} else {
-		w.Hex(frame.Number)
+		e.Hex(frame.Number)
 	}
-	w.place(",", &a.Place)
+	writePlace(e, ",", &a.Place)
 	if a.Function != "" && a.HasFunctionOffset {
-		w.Raw(`,"function_offset":`)
-		w.Hex(a.FunctionOffset)
+		e.Raw(`,"function_offset":`)
+		e.Hex(a.FunctionOffset)
 		if a.FunctionSize != 0 {
-			w.Raw(`,"function_size":`)
-			w.Hex(a.FunctionSize)
+			e.Raw(`,"function_size":`)
+			e.Hex(a.FunctionSize)
 		}
 	}
 	if len(a.Inlines) > 0 {
-		w.Raw(`,"inlines":[`)
+		e.Raw(`,"inlines":[`)
 		for i := range a.Inlines {
-			w.Comma(i)
-			w.Raw("{")
-			w.place("", &a.Inlines[i])
-			w.Raw("}")
+			e.Comma(i)
+			e.Raw("{")
+			writePlace(e, "", &a.Inlines[i])
+			e.Raw("}")
 		}
-		w.Raw("]")
+		e.Raw("]")
 	}
-	w.Raw("}")
+	e.Raw("}")
 }
 
-// place writes the fields that are known, with separator before the first.
-func (w *replyWriter) place(separator string, p *stack.Place) {
+// writePlace writes the fields that are known, with separator before the first.
+func writePlace(e *wire.Encoder, separator string, p *stack.Place) {
 	if p.Function != "" {
-		w.Raw(separator)
-		w.Raw(`"function":`)
-		w.PlainString(p.Function, p.Plain)
+		e.Raw(separator)
+		e.Raw(`"function":`)
+		e.PlainString(p.Function, p.Plain)
 		separator = ","
 	}
 	if p.File != "" {
-		w.Raw(separator)
-		w.Raw(`"file":`)
-		w.PlainString(p.File, p.Plain)
+		e.Raw(separator)
+		e.Raw(`"file":`)
+		e.PlainString(p.File, p.Plain)
 		separator = ","
 	}
 	if p.Line != 0 {
-		w.Raw(separator)
-		w.Raw(`"line":`)
-		w.Int(int(p.Line))
+		e.Raw(separator)
+		e.Raw(`"line":`)
+		e.Int(int(p.Line))
 	}
 }
 

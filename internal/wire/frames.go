@@ -1,0 +1,113 @@
+package wire
+
+import (
+	"cmp"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"symbolserver/internal/mapfile"
+	"symbolserver/internal/stack"
+)
+
+// FrameWriter writes the answer for frame i of a stack. It may be called concurrently, with another Encoder.
+type FrameWriter func(e *Encoder, i int, answer *stack.FrameAnswer)
+
+const (
+	leastFramesToShare = 1024
+	framesPerBatch     = 96 // about one buffer of C++ frames
+	batchesInFlight    = 6
+)
+
+var frameAnswers = sync.Pool{New: func() any { return new(stack.FrameAnswer) }}
+
+// Frames looks up and writes a stack's frames from first up to end. A long run
+// waits mostly for memory, so a second core takes a share of it.
+func (e *Encoder) Frames(answers stack.Answers, stackIndex, first, end int, write FrameWriter) {
+	run := frameRun{stackIndex, first, end, write}
+	if forker, ok := answers.(stack.Forker); ok && end-first >= leastFramesToShare && runtime.GOMAXPROCS(0) > 1 {
+		fork := forker.Fork()
+		defer fork.Close()
+		e.share(run, answers, fork)
+		return
+	}
+	run.encode(e, answers)
+}
+
+type frameRun struct {
+	stack, first, end int
+	write             FrameWriter
+}
+
+func (r frameRun) encode(e *Encoder, answers stack.Answers) {
+	answer := frameAnswers.Get().(*stack.FrameAnswer)
+	defer frameAnswers.Put(answer)
+	for i := r.first; i < r.end && e.Spill(); i++ {
+		answers.Frame(r.stack, i, answer)
+		r.write(e, i, answer)
+	}
+}
+
+// sharedRun is a run that two goroutines encode a batch at a time, each taking the next that is left.
+type sharedRun struct {
+	frameRun
+	batches int
+	claimed atomic.Int64
+	free    chan *Encoder                  // with no writer: each holds one batch
+	done    [batchesInFlight]chan *Encoder // by batch, in a ring
+}
+
+// encodeNext reports whether there was a batch left.
+func (r *sharedRun) encodeNext(held *Encoder, answers stack.Answers) bool {
+	number := int(r.claimed.Add(1) - 1)
+	if number >= r.batches {
+		return false
+	}
+	batch := r.frameRun
+	batch.first += number * framesPerBatch
+	batch.end = min(batch.first+framesPerBatch, r.end)
+	held.buf = held.buf[:0]
+	held.err = mapfile.Guard(func() error { batch.encode(held, answers); return nil })
+	r.done[number%batchesInFlight] <- held
+	return true
+}
+
+// share writes the batches in order, and encodes whenever the next is not ready.
+func (e *Encoder) share(run frameRun, answers, fork stack.Answers) {
+	r := &sharedRun{frameRun: run, batches: (run.end - run.first + framesPerBatch - 1) / framesPerBatch, free: make(chan *Encoder, batchesInFlight)}
+	for i := range r.done {
+		held := NewEncoder(nil)
+		defer held.recycle()
+		r.done[i] = make(chan *Encoder, 1)
+		r.free <- held
+	}
+	var helper sync.WaitGroup
+	defer helper.Wait()
+	defer close(r.free)
+	defer r.claimed.Store(int64(r.batches))
+	helper.Go(func() {
+		for held := range r.free {
+			if !r.encodeNext(held, fork) {
+				return
+			}
+		}
+	})
+
+	e.flush()
+	for next := 0; next < r.batches && e.err == nil; {
+		ready, free := r.done[next%batchesInFlight], r.free
+		if len(ready) > 0 {
+			free = nil
+		}
+		select {
+		case held := <-free:
+			r.encodeNext(held, answers)
+		case held := <-ready:
+			if e.err = cmp.Or(e.err, held.err); e.err == nil {
+				_, e.err = e.to.Write(held.buf)
+			}
+			r.free <- held
+			next++
+		}
+	}
+}
