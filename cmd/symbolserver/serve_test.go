@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"symbolserver/internal/api/apitest"
+	"symbolserver/internal/testenv"
 )
 
 // serve starts a server on a free port, and returns the URL that each of its first log lines gives.
@@ -81,7 +81,7 @@ func TestSIGTERMLetsARequestFinish(t *testing.T) {
 	next() // the server is now reading the body
 
 	check(t, cmd.Process.Signal(syscall.SIGTERM))
-	apitest.Eventually(t, "the server is not ready", func() bool { return statusOf(urls["listening"]+"/readyz") != http.StatusOK })
+	testenv.Eventually(t, "the server is not ready", func() bool { return statusOf(urls["listening"]+"/readyz") != http.StatusOK })
 	fmt.Fprint(conn, d.request())
 	if body := next(); !strings.Contains(body, "demo::Cart::total() const") {
 		t.Errorf("the reply is %s", body)

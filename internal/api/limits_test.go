@@ -10,6 +10,7 @@ import (
 
 	"symbolserver/internal/api"
 	"symbolserver/internal/api/apitest"
+	"symbolserver/internal/testenv"
 )
 
 func TestABodyOneByteOverTheLimit(t *testing.T) {
@@ -131,7 +132,7 @@ func TestASlowSourceCostsARequestOnlyItsTimeout(t *testing.T) {
 	defer release()
 	s.Post(symbolicate, unknownRequest(1)).Want(http.StatusOK, `"complete":false`)
 	release()
-	apitest.Eventually(t, "the load ends", func() bool {
+	testenv.Eventually(t, "the load ends", func() bool {
 		return strings.Contains(string(s.Post(symbolicate, unknownRequest(1)).Body), `"status":"missing"`)
 	})
 }
@@ -139,8 +140,8 @@ func TestASlowSourceCostsARequestOnlyItsTimeout(t *testing.T) {
 func TestAReaderThatStopsIsCutOff(t *testing.T) {
 	t.Parallel()
 	s := startDemo(t, limits(api.Limits{Timeout: time.Second}))
-	apitest.Eventually(t, "the demo is warm", func() bool { return strings.Contains(string(s.Post(symbolicate, demoRequest).Body), resolved) })
+	testenv.Eventually(t, "the demo is warm", func() bool { return strings.Contains(string(s.Post(symbolicate, demoRequest).Body), resolved) })
 	body := strings.Repeat(demoID+" 0x4d5\n", 60_000) // the reply is more than the sockets hold
 	beginPost(t, s, symbolicate, len(body)).send(body)
-	apitest.Eventually(t, "the reply is given up", func() bool { return strings.Contains(s.Log(), "i/o timeout") })
+	testenv.Eventually(t, "the reply is given up", func() bool { return strings.Contains(s.Log(), "i/o timeout") })
 }

@@ -10,6 +10,7 @@ import (
 
 	"symbolserver/internal/api"
 	"symbolserver/internal/api/apitest"
+	"symbolserver/internal/testenv"
 )
 
 func TestColdRequestsStarveNeitherWarmOnesNorProbes(t *testing.T) {
@@ -41,7 +42,7 @@ func TestColdRequestsStarveNeitherWarmOnesNorProbes(t *testing.T) {
 // untilRefused repeats a request until the server has seen the ones that fill it.
 func untilRefused(t *testing.T, s *apitest.Server, path, body, flag string) {
 	t.Helper()
-	apitest.Eventually(t, "a request is refused for "+flag, func() bool {
+	testenv.Eventually(t, "a request is refused for "+flag, func() bool {
 		reply := s.Post(path, body)
 		return reply.Status == http.StatusServiceUnavailable && bytes.Contains(reply.Body, []byte(flag))
 	})
@@ -101,10 +102,10 @@ func TestShutdownFailsReadinessAndThenDrains(t *testing.T) {
 	var stopping sync.WaitGroup
 	stopping.Go(s.Stop)
 	defer stopping.Wait()
-	apitest.Eventually(t, "shutdown begins", func() bool { return strings.Contains(s.Log(), "shutting down") })
+	testenv.Eventually(t, "shutdown begins", func() bool { return strings.Contains(s.Log(), "shutting down") })
 	s.Get("/readyz").Want(http.StatusServiceUnavailable)
 	s.Get("/healthz").Want(http.StatusOK)
-	apitest.Eventually(t, "the listener closes", func() bool {
+	testenv.Eventually(t, "the listener closes", func() bool {
 		response, err := s.Client.Head(s.URL + "/healthz")
 		return err != nil || response.Body.Close() != nil
 	})

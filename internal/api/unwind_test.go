@@ -132,7 +132,7 @@ func TestOnlyUnwindingBuildsUnwindTables(t *testing.T) {
 	const builds = `symbolserver_index_build_duration_seconds_count`
 	s := apitest.Start(t, apitest.Fixtures(t, "demo/Demo"))
 	var list struct{ Modules []struct{ Status string } }
-	apitest.Eventually(t, "the demo is found", func() bool {
+	testenv.Eventually(t, "the demo is found", func() bool {
 		s.Post("/v1/symbolicate?match_by_name=true", "Demo 0x1000004c0").JSON(&list)
 		return list.Modules[0].Status == "found"
 	})

@@ -39,18 +39,18 @@ func TestAtos(t *testing.T) {
 		"-l 0x104a3c000 0x104a3c010":             "0x100000010 (in Demo)\n",
 		"-l 0x104a3c000 0x4b8 0x204a3c4b8 hello": "0x4b8\n0x204a3c4b8\nhello\n",
 	} {
-		same(t, args, d.atos("", append([]string{"-o", binary}, strings.Fields(args)...)...), want)
+		testenv.SameText(t, args, d.atos("", append([]string{"-o", binary}, strings.Fields(args)...)...), want)
 	}
-	same(t, "a bundle and a pipe", d.atos("0x1000004b8 0x1000004b8\n", "-o", binary+".dSYM"), atTotal+atTotal)
+	testenv.SameText(t, "a bundle and a pipe", d.atos("0x1000004b8 0x1000004b8\n", "-o", binary+".dSYM"), atTotal+atTotal)
 	alone := copyFixture(t, "demo/Demo", filepath.Join(t.TempDir(), "Demo"))
-	same(t, "no dSYM", newDesk(t).atos("0x1000004d4", "-o", alone), "demo::Cart::total() const (in Demo) + 28\n")
+	testenv.SameText(t, "no dSYM", newDesk(t).atos("0x1000004d4", "-o", alone), "demo::Cart::total() const (in Demo) + 28\n")
 }
 
 func TestAtosChoosesASliceAndDoesNotGuess(t *testing.T) {
 	d, fat := newDesk(t), installed(t, "macho/fat")
 	for _, arch := range []string{"arm64", "x86_64"} {
 		requests := sweep(t, "macho/"+arch)
-		same(t, arch, d.atos(requests, "-o", fat, "-arch", arch), newDesk(t).atos(requests, "-o", installed(t, "macho/"+arch)))
+		testenv.SameText(t, arch, d.atos(requests, "-o", fat, "-arch", arch), newDesk(t).atos(requests, "-o", installed(t, "macho/"+arch)))
 	}
 	for _, args := range [][]string{{"-o", fat}, {"-o", installed(t, "macho/arm64"), "-arch", "x86_64"}} {
 		tool, err := ParseAtos(args)

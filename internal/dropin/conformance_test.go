@@ -96,7 +96,7 @@ func TestEachFixtureAnswersAsLLVMDoes(t *testing.T) {
 					// LLVM cannot read a DW_AT_decl_file that is an implicit constant.
 					got, want = startFile.ReplaceAllString(got, ""), startFile.ReplaceAllString(want, "")
 				}
-				same(t, style, got, want)
+				testenv.SameText(t, style, got, want)
 			}
 		})
 	}
@@ -115,7 +115,7 @@ func TestEachFlagActsAsLLVMsDoes(t *testing.T) {
 		"0x100000500 4294968580 junk", "--output-style=JSON 0x100000500 0x1", "--adjust-vma=0x1000 -a 0x100001500",
 	} {
 		args := append(strings.Fields(flags), "-e", path)
-		same(t, flags, d.llvm(requests, args...), realLLVM(t, requests, args...))
+		testenv.SameText(t, flags, d.llvm(requests, args...), realLLVM(t, requests, args...))
 	}
 }
 
@@ -146,6 +146,6 @@ BUILDID:xyz 0x1
 `)
 	for _, style := range []string{"LLVM", "GNU", "JSON"} {
 		args := []string{"-a", "--default-arch=arm64", "--output-style=" + style}
-		same(t, style, d.llvm(requests, args...), realLLVM(t, requests, args...))
+		testenv.SameText(t, style, d.llvm(requests, args...), realLLVM(t, requests, args...))
 	}
 }

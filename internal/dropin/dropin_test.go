@@ -76,17 +76,3 @@ func installed(t testing.TB, fixture string) string {
 	copyFixture(t, fixture+".dwarf", path+".dSYM/Contents/Resources/DWARF/app")
 	return copyFixture(t, fixture, path)
 }
-
-// same reports the first line in which two outputs differ.
-func same(t testing.TB, what, got, want string) {
-	t.Helper()
-	if got == want {
-		return
-	}
-	gotLines, wantLines := strings.SplitAfter(got, "\n"), strings.SplitAfter(want, "\n")
-	i := 0
-	for i < len(gotLines)-1 && i < len(wantLines)-1 && gotLines[i] == wantLines[i] {
-		i++
-	}
-	t.Errorf("%s: after %q, line %d is\n%q, want\n%q", what, wantLines[max(i-3, 0):i], i+1, gotLines[i], wantLines[i])
-}

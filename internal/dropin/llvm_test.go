@@ -41,7 +41,7 @@ func TestDebugFilesAreFoundWhereverTheyAre(t *testing.T) {
 		if !strings.Contains(want, "scene.cpp:") {
 			t.Fatalf("%s has no lines", c.plain)
 		}
-		same(t, c.fixture, newDesk(t).llvm(requests, append(strings.Fields(c.hint), "-e", testenv.Fixture(t, c.fixture))...), want)
+		testenv.SameText(t, c.fixture, newDesk(t).llvm(requests, append(strings.Fields(c.hint), "-e", testenv.Fixture(t, c.fixture))...), want)
 	}
 }
 
@@ -50,7 +50,7 @@ func TestARebuiltBinaryIsNotAnsweredFromItsOldIndex(t *testing.T) {
 	for _, build := range []string{"elf/separate/app", "elf/clang", "elf/clang-O0", "elf/no-build-id", "macho/no-uuid", "elf/clang"} {
 		requests := sweep(t, build)
 		want := newDesk(t).llvm(requests, "-e", copyFixture(t, build, filepath.Join(t.TempDir(), "app")))
-		same(t, build, d.llvm(requests, "-e", copyFixture(t, build, path)), want)
+		testenv.SameText(t, build, d.llvm(requests, "-e", copyFixture(t, build, path)), want)
 	}
 }
 
@@ -63,12 +63,12 @@ func TestAServerSuppliesTheLines(t *testing.T) {
 	d, requests := newDesk(t), sweep(t, stripped)
 	d.server = remote
 	want := newDesk(t).llvm(requests, "-e", testenv.Fixture(t, "macho/arm64.dwarf"))
-	same(t, "by path", d.llvm(requests, "-e", testenv.Fixture(t, stripped)), want)
-	same(t, "by id", d.llvm(requests, "--build-id", id), want)
+	testenv.SameText(t, "by path", d.llvm(requests, "-e", testenv.Fixture(t, stripped)), want)
+	testenv.SameText(t, "by id", d.llvm(requests, "--build-id", id), want)
 
 	server.Stop()
 	named := testenv.Fixture(t, "macho/arm64")
-	same(t, "with the server down", d.llvm(requests, "-e", named), newDesk(t).llvm(requests, "-e", named))
+	testenv.SameText(t, "with the server down", d.llvm(requests, "-e", named), newDesk(t).llvm(requests, "-e", named))
 	if len(d.warnings) != 1 {
 		t.Errorf("the warnings are %q, want one about the server", d.warnings)
 	}
@@ -77,7 +77,7 @@ func TestAServerSuppliesTheLines(t *testing.T) {
 func TestAnUnquotedPathMayHaveSpaces(t *testing.T) {
 	d, path := newDesk(t), copyFixture(t, "elf/clang", filepath.Join(t.TempDir(), "My 2 Tests"))
 	address, _, _ := strings.Cut(sweep(t, "elf/clang"), "\n")
-	same(t, path, d.llvm("CODE "+path+" "+address), d.llvm(address, "-e", path))
+	testenv.SameText(t, path, d.llvm("CODE "+path+" "+address), d.llvm(address, "-e", path))
 	if len(d.warnings) > 0 {
 		t.Error(d.warnings)
 	}
@@ -85,7 +85,7 @@ func TestAnUnquotedPathMayHaveSpaces(t *testing.T) {
 
 func TestAFatFileNeedsAnArchitecture(t *testing.T) {
 	d := newDesk(t)
-	same(t, "fat", d.llvm(installed(t, "macho/fat")+" 0x100000420"), "??\n??:0:0\n\n")
+	testenv.SameText(t, "fat", d.llvm(installed(t, "macho/fat")+" 0x100000420"), "??\n??:0:0\n\n")
 	if len(d.warnings) != 1 || !strings.Contains(d.warnings[0], "x86_64") {
 		t.Errorf("the warnings are %q", d.warnings)
 	}

@@ -170,9 +170,9 @@ func TestPathsAreJoinedAndNotTidied(t *testing.T) {
 	}
 }
 
-// handMade is a DWARF 4 unit of these entries. Abbreviation 1 is a root, 2 a
+// syntheticUnit is a DWARF 4 unit of these entries. Abbreviation 1 is a root, 2 a
 // function with a range list, and 3 a function with an origin.
-func handMade(entries ...[]byte) Input {
+func syntheticUnit(entries ...[]byte) Input {
 	abbrev := []byte{
 		1, tagCompileUnit, 1, 0, 0,
 		2, tagSubprogram, 0, 0x55, byte(formSecOffset), 0, 0,
@@ -186,13 +186,13 @@ func handMade(entries ...[]byte) Input {
 
 func TestLoopOfOriginsEnds(t *testing.T) {
 	const itself = 12
-	if got := read(t, handMade([]byte{3, 0x10, 0, 0, 0, 8, itself})); len(got.functions[""]) != 1 {
+	if got := read(t, syntheticUnit([]byte{3, 0x10, 0, 0, 0, 8, itself})); len(got.functions[""]) != 1 {
 		t.Errorf("functions %x", got.functions)
 	}
 }
 
 func TestSharedRangeListCannotMultiplyTheWork(t *testing.T) {
-	in := handMade(bytes.Repeat([]byte{2, 0, 0, 0, 0}, 20_000))
+	in := syntheticUnit(bytes.Repeat([]byte{2, 0, 0, 0, 0}, 20_000))
 	in.Ranges = append(bytes.Repeat([]byte{1, 0, 0, 0, 2, 0, 0, 0}, 20_000), make([]byte, 8)...)
 	if got := read(t, in); len(got.warnings) != 1 || !strings.Contains(got.warnings[0], "proportion") {
 		t.Errorf("warnings %q", got.warnings)

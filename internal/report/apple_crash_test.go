@@ -8,6 +8,7 @@ import (
 
 	"symbolserver/internal/object"
 	"symbolserver/internal/stack"
+	"symbolserver/internal/testenv"
 )
 
 const appImage = "\nBinary Images:\n0x10000 - 0x1ffff +App arm64 <11111111222233334444555555555555> /Applications/App\n"
@@ -74,7 +75,7 @@ func TestInlinedLinesAreNotDoubled(t *testing.T) {
 			"0 App 0x10003 next + 0 (a.c:9)\n1 App 0x10003 last + 12 (a.c:3)\n",
 			"0 App 0x10003 next + 0 (a.c:9)\n1 App 0x10003 last + 12 (a.c:3)\n"},
 	} {
-		same(t, c.name, filled(t, "Thread 0:\n"+c.frames+appImage, allSymbols), "Thread 0:\n"+c.want+appImage)
+		testenv.SameText(t, c.name, filled(t, "Thread 0:\n"+c.frames+appImage, allSymbols), "Thread 0:\n"+c.want+appImage)
 	}
 }
 
@@ -82,18 +83,18 @@ func TestRepliesDoNotRepeatInlinedCalls(t *testing.T) {
 	for _, name := range []string{"../demo/Demo.crash", "json.ips", "sanitizer.log", "spindump.txt"} {
 		text := fixture(t, name)
 		for _, write := range replyWriters {
-			same(t, name, render(t, parse(t, filled(t, text, allSymbols)), allSymbols, write), render(t, parse(t, text), allSymbols, write))
+			testenv.SameText(t, name, render(t, parse(t, filled(t, text, allSymbols)), allSymbols, write), render(t, parse(t, text), allSymbols, write))
 		}
 	}
 }
 
 func TestANameAloneDoesNotReplaceALine(t *testing.T) {
 	text := "Thread 0:\n0 App 0x10001 c + 8 (a.c:3)\n1 App 0x10002 wrong + 99999\n" + appImage
-	same(t, "filled in", filled(t, text, fake{status: stack.FunctionOnly, name: "f"}), strings.Replace(text, "wrong + 99999", "f2(int) + 8", 1))
+	testenv.SameText(t, "filled in", filled(t, text, fake{status: stack.FunctionOnly, name: "f"}), strings.Replace(text, "wrong + 99999", "f2(int) + 8", 1))
 }
 
 func TestEveryBacktraceIsRead(t *testing.T) {
-	same(t, "frames", outline(parse(t, `Last Exception Backtrace:
+	testenv.SameText(t, "frames", outline(parse(t, `Last Exception Backtrace:
 (0x10004 0x10008)
 
 Application Specific Backtrace 1:

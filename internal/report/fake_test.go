@@ -169,17 +169,3 @@ func fixtureNames(t testing.TB) []string {
 	}
 	return names
 }
-
-// same fails at the first line that differs.
-func same(t testing.TB, what, got, want string) {
-	t.Helper()
-	if got == want {
-		return
-	}
-	gotLines, wantLines := strings.Split(got, "\n"), strings.Split(want, "\n")
-	i := 0
-	for i < len(gotLines)-1 && i < len(wantLines)-1 && gotLines[i] == wantLines[i] {
-		i++
-	}
-	t.Errorf("%s: line %d of %d (want %d) is\n%.300q, want\n%.300q", what, i+1, len(gotLines), len(wantLines), gotLines[i], wantLines[i])
-}

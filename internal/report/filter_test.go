@@ -11,6 +11,8 @@ import (
 	"testing/iotest"
 	"testing/synctest"
 	"time"
+
+	"symbolserver/internal/testenv"
 )
 
 func filterLog(t *testing.T, r io.Reader) (string, *Summary) {
@@ -30,7 +32,7 @@ func TestFilteringGivesWhatParsingDoes(t *testing.T) {
 			text := m.apply(fixture(t, name))
 			synctest.Test(t, func(t *testing.T) {
 				got, summary := filterLog(t, iotest.OneByteReader(strings.NewReader(text)))
-				same(t, name+", "+m.name, got, filled(t, text, allSymbols))
+				testenv.SameText(t, name+", "+m.name, got, filled(t, text, allSymbols))
 				if want := len(parse(t, text).Reports); summary.Reports != want {
 					t.Errorf("%s, %s: %d reports, want %d", name, m.name, summary.Reports, want)
 				}

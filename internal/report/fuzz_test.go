@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"symbolserver/internal/testenv"
 )
 
 func FuzzIPS(f *testing.F)        { fuzzFormat(f, FormatIPS) }
@@ -36,7 +38,7 @@ func checkAnyInput(t *testing.T, text string, candidates []format) {
 	if err != nil {
 		return
 	}
-	same(t, "with no symbols", render(t, doc, noSymbols, (*Result).WriteText), text)
+	testenv.SameText(t, "with no symbols", render(t, doc, noSymbols, (*Result).WriteText), text)
 	if got := render(t, doc, allSymbols, (*Result).WriteText); json.Valid([]byte(text)) && doc.Format != FormatTrace && !json.Valid([]byte(got)) {
 		t.Errorf("it is no longer JSON:\n%s", got)
 	}
@@ -58,7 +60,7 @@ func checkFilterCopies(t *testing.T, text string) {
 	if _, err := FilterLog(context.Background(), &out, strings.NewReader(text), noSymbols, Options{}); err != nil && !errors.Is(err, ErrNotReport) {
 		t.Error(err)
 	}
-	same(t, "with no symbols", out.String(), text)
+	testenv.SameText(t, "with no symbols", out.String(), text)
 }
 
 // Swapping the words of real reports reaches further than changing their bytes.

@@ -14,6 +14,7 @@ import (
 
 	"symbolserver/internal/report/jsonspan"
 	"symbolserver/internal/stack"
+	"symbolserver/internal/testenv"
 )
 
 // tokens reads JSON documents with the standard library.
@@ -39,7 +40,7 @@ func TestOneCrashInFourWrappings(t *testing.T) {
 		r := doc.Reports[0]
 		crashed := r.Request.Stacks[slices.IndexFunc(r.Request.Stacks, func(s stack.Stack) bool { return s.Crashed })]
 		_, offset := locate(&r.Request, crashed.Frames[0])
-		same(t, name, fmt.Sprintln(doc.Format, len(doc.Reports), r.Kind, r.Process, r.AppVersion, r.Build, r.OSVersion, r.Arch, r.Exception, crashed.Name, offset),
+		testenv.SameText(t, name, fmt.Sprintln(doc.Format, len(doc.Reports), r.Kind, r.Process, r.AppVersion, r.Build, r.OSVersion, r.Arch, r.Exception, crashed.Name, offset),
 			format+" 1 crash Demo 1.4 212 macOS 15.2 (24C101) arm64 {EXC_BAD_ACCESS SIGSEGV KERN_INVALID_ADDRESS at 0x0000000000000008 } "+
 				"Thread 0: Dispatch queue: com.apple.main-thread 1236\n")
 	}
@@ -70,7 +71,7 @@ func TestWhatIsNoReportIsRefusedWithTheFormats(t *testing.T) {
 }
 
 func TestIPSFieldsAreOptional(t *testing.T) {
-	same(t, "frames", outline(parse(t, `{"threads": [{}, {"frames": [
+	testenv.SameText(t, "frames", outline(parse(t, `{"threads": [{}, {"frames": [
 		{"imageOffset": 1, "imageIndex": 2}, {"imageOffset": 18446741874803754343, "imageIndex": 0},
 		{"imageOffset": 3, "imageIndex": 9}, {"imageOffset": 4}, {"imageOffset": 5, "imageIndex": 1}, {}]}],
 	"usedImages": [{"base": 0, "size": 0, "uuid": "00000000-0000-0000-0000-000000000000"}, {"base": 4096}, {"name": "App"}]}`)),
@@ -82,7 +83,7 @@ func TestFilledJSONKeepsAllElse(t *testing.T) {
 	for _, name := range []string{"json.ips", "metrickit.json", "kscrash.json"} {
 		text := fixture(t, name)
 		got := filled(t, text, fake{status: stack.Resolved, name: "f"})
-		same(t, name, ours.ReplaceAllString(got, ""), ours.ReplaceAllString(text, ""))
+		testenv.SameText(t, name, ours.ReplaceAllString(got, ""), ours.ReplaceAllString(text, ""))
 		if all := tokens(t, filled(t, text, allSymbols)); !slices.Contains(all, "f_inner0") || !slices.Contains(all, "f564(int)") {
 			t.Errorf("%s is not filled in", name)
 		}
@@ -105,7 +106,7 @@ func TestIPSFramesAreRewrittenInPlace(t *testing.T) {
 		{fake{status: stack.FunctionOnly}, `{"sourceLine":1,"imageOffset":3,"sourceLine":1,"imageIndex":0}`,
 			`{"imageOffset":3,"symbol":"3(int)","symbolLocation":8,"imageIndex":0}`},
 	} {
-		same(t, c.from, filled(t, wrapped(c.from), c.with), wrapped(c.want))
+		testenv.SameText(t, c.from, filled(t, wrapped(c.from), c.with), wrapped(c.want))
 	}
 }
 
@@ -128,7 +129,7 @@ func TestNamesStayText(t *testing.T) {
 }
 
 func TestMetricKitOffsetHasTwoMeanings(t *testing.T) {
-	same(t, "frames", outline(parse(t, fixture(t, "metrickit-ios14.json"))), outline(parse(t, fixture(t, "metrickit.json"))))
+	testenv.SameText(t, "frames", outline(parse(t, fixture(t, "metrickit-ios14.json"))), outline(parse(t, fixture(t, "metrickit.json"))))
 	for _, c := range []struct{ address, value, offset uint64 }{
 		{0x104a3c4d4, 0x4d4, 0x4d4},
 		{0x104a3c4d4, 0x104a3c000, 0x4d4},
@@ -137,12 +138,12 @@ func TestMetricKitOffsetHasTwoMeanings(t *testing.T) {
 		{74565, 123, 123}, // Xcode's simulated payloads
 	} {
 		doc := parse(t, fmt.Sprintf(`{"callStacks":[{"callStackRootFrames":[{"binaryName":"App","address":%d,"offsetIntoBinaryTextSegment":%d}]}]}`, c.address, c.value))
-		same(t, fmt.Sprintf("%x", c), outline(doc), fmt.Sprintf("App offset %#x exact\n", c.offset))
+		testenv.SameText(t, fmt.Sprintf("%x", c), outline(doc), fmt.Sprintf("App offset %#x exact\n", c.offset))
 	}
 }
 
 func TestMetricKitCrashesAndHangsRunOppositeWays(t *testing.T) {
-	same(t, "frames", outline(parse(t, fixture(t, "metrickit.json"))), `Demo<4c4c4469> offset 0x4d4 exact
+	testenv.SameText(t, "frames", outline(parse(t, fixture(t, "metrickit.json"))), `Demo<4c4c4469> offset 0x4d4 exact
 Demo<4c4c4469> offset 0x564 caller
 Demo<4c4c4469> offset 0x470 caller
 Demo<4c4c4469> offset 0x470 return

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf16"
+
+	"symbolserver/internal/testenv"
 )
 
 func toUTF16(order binary.AppendByteOrder, text string) string {
@@ -76,11 +78,11 @@ func TestMangledReportsGiveTheSameFrames(t *testing.T) {
 			t.Run(name+"/"+m.name, func(t *testing.T) {
 				text := m.apply(clean)
 				got := parse(t, text)
-				same(t, "the frames", got.Format+outline(got), want.Format+outline(want))
-				same(t, "the warnings", strings.Join(got.Warnings, "\n"), "")
+				testenv.SameText(t, "the frames", got.Format+outline(got), want.Format+outline(want))
+				testenv.SameText(t, "the warnings", strings.Join(got.Warnings, "\n"), "")
 				checkFilling(t, text)
 				if m.commutes {
-					same(t, "filled in", filled(t, text, allSymbols), m.apply(filled(t, clean, allSymbols)))
+					testenv.SameText(t, "filled in", filled(t, text, allSymbols), m.apply(filled(t, clean, allSymbols)))
 				}
 			})
 		}
@@ -109,7 +111,7 @@ func TestTruncatedReportsGiveWhatTheyHave(t *testing.T) {
 			} else if err != nil {
 				t.Fatalf("%s cut at %d: %v", name, n, err)
 			}
-			same(t, name, render(t, doc, noSymbols, (*Result).WriteText), whole[:n])
+			testenv.SameText(t, name, render(t, doc, noSymbols, (*Result).WriteText), whole[:n])
 			render(t, doc, allSymbols, (*Result).WriteText)
 			for _, r := range doc.Reports {
 				for _, s := range r.Request.Stacks {

@@ -75,15 +75,15 @@ func factsOf(doc *Document) sampleFacts {
 func checkFilling(t *testing.T, text string) {
 	t.Helper()
 	doc := parse(t, text)
-	same(t, "with no symbols", render(t, doc, noSymbols, (*Result).WriteText), text)
+	testenv.SameText(t, "with no symbols", render(t, doc, noSymbols, (*Result).WriteText), text)
 
 	once := render(t, doc, allSymbols, (*Result).WriteText)
 	if once == text {
 		t.Error("nothing was filled in")
 	}
 	again := parse(t, once)
-	same(t, "on a second run", render(t, again, allSymbols, (*Result).WriteText), once)
-	same(t, "on a second run with no symbols", render(t, again, noSymbols, (*Result).WriteText), once)
+	testenv.SameText(t, "on a second run", render(t, again, allSymbols, (*Result).WriteText), once)
+	testenv.SameText(t, "on a second run with no symbols", render(t, again, noSymbols, (*Result).WriteText), once)
 	if json.Valid([]byte(text)) && !json.Valid([]byte(once)) {
 		t.Error("it is no longer JSON")
 	}

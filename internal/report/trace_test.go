@@ -3,6 +3,8 @@ package report
 import (
 	"strings"
 	"testing"
+
+	"symbolserver/internal/testenv"
 )
 
 func TestTraceLines(t *testing.T) {
@@ -35,7 +37,7 @@ func TestTraceLines(t *testing.T) {
 	for _, prefix := range []string{"", "[  DEATH   ] ", "2025-01-14T12:00:02.1170000Z ", "#7 12.34 ", "\x1b[31m12: ", "web_1  | ",
 		"01-14 12:00:03.201  4127  4127 F DEBUG   : ", "Jan  4 12:00:01 host app[12]: ", "/var/log/app.log:12: "} {
 		for text, want := range cases {
-			t.Run(prefix+text, func(t *testing.T) { same(t, "the frame", outline(parse(t, prefix+text+"\n")), want+"\n") })
+			t.Run(prefix+text, func(t *testing.T) { testenv.SameText(t, "the frame", outline(parse(t, prefix+text+"\n")), want+"\n") })
 		}
 	}
 }
@@ -64,7 +66,7 @@ func TestEachTraceIsAReport(t *testing.T) {
 	for _, r := range doc.Reports {
 		got.WriteString(joinNonEmpty(" ", strings.Repeat("#", r.frameCount()), r.Process, r.Exception.Type, r.Exception.Signal, r.Exception.Reason) + "\n")
 	}
-	same(t, "the reports", got.String(), `#### AddressSanitizer SEGV
+	testenv.SameText(t, "the reports", got.String(), `#### AddressSanitizer SEGV
 ### AddressSanitizer heap-use-after-free
 ### ThreadSanitizer data race
 ##### com.example.shapes SIGSEGV

@@ -1,9 +1,13 @@
 package report
 
-import "testing"
+import (
+	"testing"
+
+	"symbolserver/internal/testenv"
+)
 
 func TestSampledNodesWithChildrenAreCallers(t *testing.T) {
-	same(t, "frames", outline(parse(t, `Call graph:
+	testenv.SameText(t, "frames", outline(parse(t, `Call graph:
     9 Thread_1
     + 9 main  (in App) + 4  [0x10004]
     +   5 work  (in App) + 8  [0x10008]
@@ -43,7 +47,7 @@ Powerstats for:   App [77]
 	doc := parse(t, text)
 	r := doc.Reports[0]
 	r.Request.Modules[0].Size = 0x1000 // which the file would give
-	same(t, "the report", doc.Format+" "+r.Kind+" "+r.Process+"\n"+outline(doc), `apple-ips cpu App
+	testenv.SameText(t, "the report", doc.Format+" "+r.Kind+" "+r.Process+"\n"+outline(doc), `apple-ips cpu App
 App<11111111> address 0x10004 return
  App<11111111> address 0x10008 exact
 App<11111111> address 0x10004 return

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"symbolserver/internal/stack"
+	"symbolserver/internal/testenv"
 )
 
 var replyWriters = []func(*Result, io.Writer) error{(*Result).WriteJSON, (*Result).WriteCrash}
@@ -36,7 +37,7 @@ func TestAClassicReportCanBeSymbolicatedLater(t *testing.T) {
 	for _, name := range []string{"../demo/Demo.crash", "json.ips", "kscrash.json"} {
 		doc := parse(t, fixture(t, name))
 		classic := parse(t, render(t, doc, noSymbols, (*Result).WriteCrash))
-		same(t, name, render(t, classic, allSymbols, (*Result).WriteCrash), render(t, doc, allSymbols, (*Result).WriteCrash))
+		testenv.SameText(t, name, render(t, classic, allSymbols, (*Result).WriteCrash), render(t, doc, allSymbols, (*Result).WriteCrash))
 	}
 }
 

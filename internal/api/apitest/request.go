@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"symbolserver/internal/testenv"
 	"symbolserver/internal/wire"
@@ -128,15 +127,5 @@ func (r *Reply) JSON(into any) {
 	r.t.Helper()
 	if err := json.Unmarshal(r.Body, into); err != nil {
 		r.t.Fatalf("%s: %v: %.2000s", r.request, err, r.Body)
-	}
-}
-
-// Eventually waits for something that happens in the background.
-func Eventually(t testing.TB, what string, happened func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !happened(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
 	}
 }

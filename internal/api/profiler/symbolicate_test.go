@@ -105,6 +105,17 @@ func TestAddressesAreLookedUpAsSent(t *testing.T) {
 	same(t, r.FoundModules, map[string]any{"Demo/" + lower: true})
 }
 
+func TestALineThatStartsBeforeItsFunctionGivesNoNegativeOffset(t *testing.T) {
+	// Till::open starts at 0x1100, and its first line record at 0x10f8, where the PUBLIC from 0x10c0 reaches.
+	r := results(apitest.Start(t, apitest.Fixtures(t, "breakpad")).Post(v5,
+		`{"memoryMap": [["libshop.so", "443322116655887799AABBCCDDEEFF000"]], "stacks": [[[0, 4348], [0, 4352], [0, 4356]]]}`))[0]
+	var got []string
+	for _, f := range r.Stacks[0] {
+		got = append(got, fmt.Sprintf("%s+%s:%d", f.Function, f.FunctionOffset, f.Line))
+	}
+	same(t, got, []string{"shop_version+0x3c:0", "shop::Till::open()+0x0:50", "shop::Till::open()+0x4:50"})
+}
+
 func TestAnOutageIsNotCalledMissing(t *testing.T) {
 	source := apitest.NewSource(t)
 	source.Failing.Store(true)

@@ -192,7 +192,7 @@ func TestAbandonedChunksExpire(t *testing.T) {
 	age(t, chunkPath(store, aging), 23*time.Hour)
 
 	s = apitest.Start(t, apitest.Store(store))
-	apitest.Eventually(t, "the chunk is deleted", func() bool {
+	testenv.Eventually(t, "the chunk is deleted", func() bool {
 		_, err := os.Stat(chunkPath(store, abandoned))
 		return os.IsNotExist(err)
 	})
