@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +11,7 @@ import (
 
 	"symbolserver/internal/api/apitest"
 	"symbolserver/internal/testenv"
+	"symbolserver/internal/unpack/unpacktest"
 )
 
 const otherUUID = "11111111-2222-3333-4444-555555555555"
@@ -23,12 +22,8 @@ func TestSymbolicateRequests(t *testing.T) {
 	want := sh.pipe(d.request(), "symbolicate").exits(0).prints("/src/demo/", resolved).says("Resolved 1 of 1 frame.").stdout
 
 	asJSON := fmt.Sprintf(`{"stacks": [{"frames": [{"module": "Demo", "debug_id": %q, "offset": %d}]}]}`, d.uuid, d.total)
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	fmt.Fprint(packer, asJSON)
-	check(t, packer.Close())
 	sh.run("symbolicate", sh.write("request.json", []byte(asJSON))).exits(0).printsOnly(want)
-	sh.pipe(packed.String(), "symbolicate", "-").exits(0).printsOnly(want)
+	sh.pipe(string(unpacktest.Gzip(t, []byte(asJSON))), "symbolicate", "-").exits(0).printsOnly(want)
 	sh.pipe(fmt.Sprintf("Demo %#x", demoStart+d.total), "symbolicate").exits(0).printsOnly(want).says("matched by name")
 	sh.pipe(fmt.Sprintf("Demo %#x", d.total), "symbolicate", "--numbers", "offset").exits(0).printsOnly(want)
 	sh.pipe(fmt.Sprintf("Other %#x", demoStart+d.total), "symbolicate", "--module", "Other="+d.uuid).exits(0).prints("Cart::total")

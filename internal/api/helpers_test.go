@@ -2,8 +2,6 @@ package api_test
 
 import (
 	"bufio"
-	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"net"
@@ -12,12 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/klauspost/compress/zstd"
-
 	"symbolserver/internal/api"
 	"symbolserver/internal/api/apitest"
 	"symbolserver/internal/ingest"
 	"symbolserver/internal/testenv"
+	"symbolserver/internal/unpack/unpacktest"
 )
 
 const (
@@ -53,18 +50,8 @@ func unknownRequest(n int) string { return "Gone " + unknownID(n) + " 0x10\n" }
 // padded returns the demo's request, with spaces up to that size.
 func padded(size int) string { return demoRequest + strings.Repeat(" ", size-len(demoRequest)) }
 
-func gzipped(text string) string {
-	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
-	_, _ = io.WriteString(w, text)
-	_ = w.Close()
-	return out.String()
-}
-
-func zstded(text string) string {
-	w, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1))
-	return string(w.EncodeAll([]byte(text), nil))
-}
+func gzipped(t testing.TB, text string) string { return string(unpacktest.Gzip(t, []byte(text))) }
+func zstded(t testing.TB, text string) string  { return string(unpacktest.Zstd(t, []byte(text))) }
 
 // rawPost is a request whose body a test sends at its own pace.
 type rawPost struct {

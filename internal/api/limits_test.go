@@ -14,17 +14,18 @@ import (
 )
 
 func TestABodyOneByteOverTheLimit(t *testing.T) {
+	plain := func(_ testing.TB, text string) string { return text }
 	for _, limit := range []int{1000, 16 << 10, 16<<10 + 1, 300_000} {
 		s := startDemo(t, limits(api.Limits{MaxRequest: int64(limit)}))
 		for _, form := range []struct {
-			encode func(string) string
+			encode func(testing.TB, string) string
 			header string
 		}{
-			{strings.Clone, ""}, {strings.Clone, chunked}, {strings.Clone, "Content-Encoding: identity"},
+			{plain, ""}, {plain, chunked}, {plain, "Content-Encoding: identity"},
 			{gzipped, "Content-Encoding: gzip"}, {gzipped, ""}, {zstded, "Content-Encoding: zstd"}, {zstded, chunked},
 		} {
-			s.Post(symbolicate, form.encode(padded(limit)), form.header).Want(http.StatusOK, resolved)
-			s.Post(symbolicate, form.encode(padded(limit+1)), form.header).Want(http.StatusRequestEntityTooLarge, "--max-request")
+			s.Post(symbolicate, form.encode(t, padded(limit)), form.header).Want(http.StatusOK, resolved)
+			s.Post(symbolicate, form.encode(t, padded(limit+1)), form.header).Want(http.StatusRequestEntityTooLarge, "--max-request")
 		}
 	}
 }
@@ -35,7 +36,7 @@ func TestAnUploadOneByteOverTheLimit(t *testing.T) {
 	for _, header := range []string{"", chunked} {
 		s.Post("/v1/modules", dwarf+"\x00", header).Want(http.StatusRequestEntityTooLarge, "--max-upload")
 	}
-	s.Post("/v1/modules", zstded(dwarf+"\x00"), "Content-Encoding: zstd").Want(http.StatusRequestEntityTooLarge, "--max-upload")
+	s.Post("/v1/modules", zstded(t, dwarf+"\x00"), "Content-Encoding: zstd").Want(http.StatusRequestEntityTooLarge, "--max-upload")
 	s.Get(demoModule).Want(http.StatusNotFound)
 	s.Post("/v1/modules", dwarf, chunked).Want(http.StatusOK)
 }
@@ -90,7 +91,7 @@ func TestDamagedBodiesAreRefused(t *testing.T) {
 	s := apitest.Start(t)
 	// Cut at a line's end, a text request would still parse.
 	long := strings.Repeat(unknownRequest(1), 1000)
-	for encoding, body := range map[string]string{"gzip": gzipped(long), "zstd": zstded(long)} {
+	for encoding, body := range map[string]string{"gzip": gzipped(t, long), "zstd": zstded(t, long)} {
 		s.Post(symbolicate, body[:len(body)-3], "Content-Encoding: "+encoding).Want(http.StatusBadRequest, "cannot be decompressed")
 		s.Post(symbolicate, body[:len(body)-3]).Want(http.StatusBadRequest, "cannot be decompressed")
 		s.Post(symbolicate, long, "Content-Encoding: "+encoding).Want(http.StatusBadRequest, "cannot be decompressed")

@@ -25,7 +25,7 @@ func TestAModuleFromUploadToDelete(t *testing.T) {
 	const upload = "/v1/modules?name=Demo&label=channel=beta&label=query=a%3Db&app_version=1.4&build=212"
 	s.Post(upload, dwarf).Want(http.StatusOK, `"result":"stored"`, `"kind":"debuginfo"`, demoID, fmt.Sprintf("%x", sha256.Sum256([]byte(dwarf))))
 	s.Post(symbolicate, demoRequest).Want(http.StatusOK, resolved)
-	s.Post(upload, gzipped(dwarf), "Content-Encoding: gzip", chunked).Want(http.StatusOK, `"result":"unchanged"`)
+	s.Post(upload, gzipped(t, dwarf), "Content-Encoding: gzip", chunked).Want(http.StatusOK, `"result":"unchanged"`)
 	s.Upload(apitest.DemoBinary)
 
 	var module wire.Module

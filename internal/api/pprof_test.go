@@ -3,7 +3,6 @@ package api_test
 import (
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"debug/elf"
 	"fmt"
 	"math"
@@ -188,9 +187,6 @@ func TestProfilesThatAreRefused(t *testing.T) {
 	s.Post(pprofRoute, apitest.DemoRequest).Want(http.StatusUnprocessableEntity, "pprof")
 	s.Post(pprofRoute, "").Want(http.StatusUnprocessableEntity, "pprof")
 
-	var bomb bytes.Buffer
-	compressor := gzip.NewWriter(&bomb)
-	_, _ = compressor.Write(bytes.Repeat([]byte("\x12\x00"), 1<<20))
-	compressor.Close()
-	s.Post(pprofRoute, bomb.String()).Want(http.StatusRequestEntityTooLarge, "--max-request")
+	bomb := gzipped(t, strings.Repeat("\x12\x00", 1<<20))
+	s.Post(pprofRoute, bomb).Want(http.StatusRequestEntityTooLarge, "--max-request")
 }

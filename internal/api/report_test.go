@@ -35,7 +35,7 @@ func TestReportInEachForm(t *testing.T) {
 	s.Post(reportRoute, report).Want(http.StatusOK, `"report_format":"apple-crash"`, `"crashed":true`, `"complete":true`, resolved)
 	s.Post(reportRoute+"?format=json", report, "Accept: text/plain").Want(http.StatusOK, resolved)
 	s.Post(reportRoute, report, "Accept: text/plain").Want(http.StatusOK, filled, "Incident Identifier")
-	s.Post(reportRoute+"?format=text", gzipped(report)).Want(http.StatusOK, filled, "Incident Identifier")
+	s.Post(reportRoute+"?format=text", gzipped(t, report)).Want(http.StatusOK, filled, "Incident Identifier")
 	s.Post(reportRoute+"?format=crash", report).Want(http.StatusOK, filled).WantHeader("Content-Type", "text/plain; charset=utf-8")
 }
 

@@ -1,4 +1,6 @@
-// Package export lays a module's files out in a folder, as debuggers look for them.
+// Package export lays a module's files out in a folder, as debuggers look for them:
+// a Mach-O debug file as a dSYM bundle, and the rest as single files. Each is
+// copied under a temporary name and checked first, so a failure leaves nothing.
 package export
 
 import (

@@ -1,4 +1,8 @@
-// Package wire is our own JSON and text, in both directions. It knows nothing of HTTP.
+// Package wire is our own JSON and text, in both directions. It knows nothing of HTTP,
+// so the server, the client and the command line share one spelling of each document.
+//
+// Requests and replies may have a million frames, so they go through Decoder and
+// Encoder, value by value. Small documents, such as a module's, are plain structs.
 package wire
 
 import (

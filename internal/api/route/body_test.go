@@ -2,21 +2,18 @@ package route
 
 import (
 	"bytes"
-	"compress/gzip"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"testing"
+
+	"symbolserver/internal/unpack/unpacktest"
 )
 
 // FuzzBody checks that a body comes out whole, within the limit and the budget, or is refused as the sender's fault.
 func FuzzBody(f *testing.F) {
 	long := bytes.Repeat([]byte("Demo 0x10\n"), 3000)
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, _ = w.Write(long)
-	_ = w.Close()
-	for _, seed := range [][]byte{nil, long[:smallBody], long, packed.Bytes(), []byte("\x28\xb5\x2f\xfd\x00\x00\x09\x00\x00x")} {
+	for _, seed := range [][]byte{nil, long[:smallBody], long, unpacktest.Gzip(f, long), []byte("\x28\xb5\x2f\xfd\x00\x00\x09\x00\x00x")} {
 		f.Add(seed, false)
 		f.Add(seed, true)
 	}

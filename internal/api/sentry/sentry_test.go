@@ -2,7 +2,6 @@ package sentry_test
 
 import (
 	"bytes"
-	"compress/gzip"
 	"crypto/sha1"
 	"encoding/json"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 	"symbolserver/internal/api/apitest"
 	"symbolserver/internal/store/storetest"
 	"symbolserver/internal/testenv"
+	"symbolserver/internal/unpack/unpacktest"
 )
 
 const (
@@ -39,12 +39,8 @@ type part struct {
 
 func plain(data []byte) part { return part{"file", sum(data), data} }
 
-func gzipped(data []byte) part {
-	var out bytes.Buffer
-	w := gzip.NewWriter(&out)
-	_, _ = w.Write(data)
-	_ = w.Close()
-	return part{"file_gzip", sum(data), out.Bytes()}
+func gzipped(t *testing.T, data []byte) part {
+	return part{"file_gzip", sum(data), unpacktest.Gzip(t, data)}
 }
 
 func send(s *apitest.Server, parts ...part) *apitest.Reply {
@@ -98,7 +94,7 @@ func TestAnUploadResumesOnAnotherReplica(t *testing.T) {
 	a, b := apitest.Start(t, apitest.Store(store)), apitest.Start(t, apitest.Store(store))
 	first, second := demoHalves(t)
 	assemble(a, first, second).Want(http.StatusOK, missing(first, second))
-	send(a, gzipped(first)).Want(http.StatusOK)
+	send(a, gzipped(t, first)).Want(http.StatusOK)
 	assemble(b, first, second).Want(http.StatusOK, missing(second))
 	send(b, plain(second)).Want(http.StatusOK)
 	assemble(a, first, second).Want(http.StatusOK, stored, strings.ToLower(apitest.DemoID), `"cpuName":"arm64"`)
@@ -119,7 +115,7 @@ func TestBadChunksAreRefused(t *testing.T) {
 	store := t.TempDir()
 	s := apitest.Start(t, apitest.Store(store))
 	data := []byte("a chunk")
-	cut := gzipped(data)
+	cut := gzipped(t, data)
 	cut.data = cut.data[:len(cut.data)-2]
 	for detail, p := range map[string]part{
 		"does not match its checksum": {"file", sum(data), []byte("another")},
@@ -127,7 +123,7 @@ func TestBadChunksAreRefused(t *testing.T) {
 		"must be file or file_gzip":   {"file_brotli", sum(data), data},
 		"gzip: invalid header":        {"file_gzip", sum(data), []byte("this is not gzip")},
 		"unexpected EOF":              cut,
-		"too large":                   gzipped(make([]byte, 8<<20+1)),
+		"too large":                   gzipped(t, make([]byte, 8<<20+1)),
 	} {
 		send(s, p).Want(http.StatusBadRequest, detail).WantHeader("Content-Type", "application/json")
 	}
