@@ -39,7 +39,6 @@ func checkFailed(t *testing.T, what string, err error, says string) {
 }
 
 func TestAFaultIsNeverAMiss(t *testing.T) {
-	store.SetStall(t, 50*time.Millisecond)
 	for says, fault := range map[string]storetest.Fault{
 		"s3://symbols/store":      storetest.Down(),
 		"nothing was heard":       storetest.Hang(),
@@ -49,6 +48,11 @@ func TestAFaultIsNeverAMiss(t *testing.T) {
 		"500":                     storetest.Refuse(500, "InternalError"),
 		"404":                     func(e storetest.Exchange) { http.NotFound(e.Writer, e.Request) },
 	} {
+		stall := time.Minute // so that a busy machine does not turn a refusal into silence
+		if says == "nothing was heard" {
+			stall = 50 * time.Millisecond
+		}
+		store.SetStall(t, stall)
 		s3 := storetest.FakeS3(t)
 		s := storetest.Open(t, s3.Location)
 		t.Run(says, func(t *testing.T) {
@@ -163,6 +167,7 @@ func TestPartsOfTwoVersionsAreNeverJoined(t *testing.T) {
 }
 
 func TestReadsFetchWhatTheyNeed(t *testing.T) {
+	testenv.Long(t)
 	s3, s := fakeWith(t, noise(4<<20))
 	r, _, err := s.Open(t.Context(), "key")
 	if err != nil {
@@ -184,6 +189,7 @@ func TestReadsFetchWhatTheyNeed(t *testing.T) {
 }
 
 func TestCustomEndpointsGetNoChecksums(t *testing.T) {
+	testenv.Long(t)
 	s3 := storetest.FakeS3(t)
 	s3.Break(func(e storetest.Exchange) {
 		if headers := strings.ToLower(fmt.Sprint(e.Request.Header)); strings.Contains(headers, "checksum") ||
@@ -215,6 +221,7 @@ func TestAFailedMultipartUploadIsAborted(t *testing.T) {
 }
 
 func TestListingsArePagedLazily(t *testing.T) {
+	testenv.Long(t)
 	s3, s := fakeWith(t, nil)
 	for i := range 1000 {
 		storetest.Put(t, s, fmt.Sprint("many/", i), nil)
