@@ -122,6 +122,18 @@ func TestEveryKindOfNumberReachesTheSameFrame(t *testing.T) {
 	}
 }
 
+func TestASliceIsChosenByItsIDWhateverItsLabel(t *testing.T) {
+	s := openService(t, service.Config{}, "macho/fat.dwarf")
+	b := readBinary(t, "macho/arm64.dwarf", 0)
+	for _, label := range []object.Arch{object.ARM64e, object.AMD64} {
+		b.module.Arch = label
+		frames, modules := ask(t, s, requestOf([]stack.Module{b.module}, stack.Frame{Number: b.offsets["main"]}))
+		if frames[0].Function != "main" || frames[0].FunctionOffset != 0 || modules[0].Status != stack.ModuleFound {
+			t.Errorf("labelled %s: %+v in %+v", label, frames[0], modules[0])
+		}
+	}
+}
+
 func TestReturnAddressIsLookedUpInItsCall(t *testing.T) {
 	b := readBinary(t, "macho/arm64.dwarf", 0)
 	after := b.offsets["follows_call"] // ends_in_call's last instruction is a call
