@@ -7,8 +7,8 @@ tools=${XDG_CACHE_HOME:-$HOME/.cache}/symbolserver-dev
 mkdir -p "$tools/bin"
 
 debian_packages=(
-	binutils bzip2 chromium clang-22 curl debuginfod dwz fonts-dejavu-core g++ gdb libc6-dbg libclang-rt-22-dev
-	lld-22 llvm-22 prometheus python3-unicorn time unzip xz-utils zip
+	binutils bzip2 chromium clang-22 curl debuginfod dwz fonts-dejavu-core g++ gdb git libc6-dbg libclang-rt-22-dev
+	lld-22 llvm-22 mypy prometheus python3-unicorn systemd time unzip xz-utils zip
 )
 command -v npm >/dev/null || debian_packages+=(npm)
 conda_packages=(golangci-lint=2.12.2 kustomize minio-server nginx samply=0.13.1 symbolic=12.17)
@@ -38,9 +38,9 @@ fi
 # Only these go on the path: conda's folder also has a Python and libraries' tools that would hide the system's.
 wrap() { printf '#!/bin/sh\nexec "%s" "$@"\n' "$2" >"$tools/bin/$1" && chmod +x "$tools/bin/$1"; }
 for program in golangci-lint kustomize minio nginx samply; do wrap "$program" "$tools/conda/bin/$program"; done
-for program in sentry-cli tsc; do wrap "$program" "$tools/npm/node_modules/.bin/$program"; done
+for program in playwright-core sentry-cli tsc; do ln -sfn "$tools/npm/node_modules/.bin/$program" "$tools/bin/$program"; done
 wrap symbolic-python "$tools/conda/bin/python"
 
-export PATH=$tools/bin:$PATH NODE_PATH=$tools/npm/node_modules
+export PATH=$tools/bin:$PATH
 export SYMBOLSERVER_TEST_INPUTS=$tools/inputs
 export AWS_EC2_METADATA_DISABLED=true DEBUGINFOD_URLS='' SENTRY_DISABLE_UPDATE_CHECK=true

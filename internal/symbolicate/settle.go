@@ -176,6 +176,10 @@ func (a *answers) matchByName(m *stack.ModuleAnswer) (matched bool) {
 		m.Status, m.Reason = stack.ModuleMissing, "it has neither a name nor a debug id, so it cannot be looked up"
 		return false
 	}
+	if a.listsSeveralBuilds(m.Name) {
+		m.Status, m.Reason = stack.ModuleAmbiguous, "the request has several builds of this name: give the frame's debug_id"
+		return false
+	}
 	builds, err := a.names.builds(a.ctx, nameQuery{m.Name, m.Arch, a.request.MatchByName})
 	if err != nil {
 		explain(m, err)
@@ -201,6 +205,18 @@ func (a *answers) matchByName(m *stack.ModuleAnswer) (matched bool) {
 		m.Reason = "it has no debug id, and another build's names would be wrong: give its id, or ask to match by name if the candidate is this build"
 	default:
 		m.Reason = "it has no debug id, and several builds go by its name: give the id or the architecture of the one that ran"
+	}
+	return false
+}
+
+func (a *answers) listsSeveralBuilds(name string) bool {
+	var first object.ID
+	for i := range a.request.Modules {
+		if m := &a.request.Modules[i]; m.Name == name && m.ID != "" {
+			if first = cmp.Or(first, m.ID); m.ID != first {
+				return true
+			}
+		}
 	}
 	return false
 }

@@ -248,6 +248,14 @@ func TestNameAloneMatchesOnlyWhenAskedAndUnique(t *testing.T) {
 	}
 }
 
+func TestNameOfTwoListedBuildsIsAmbiguous(t *testing.T) {
+	b := readBinary(t, "macho/arm64.dwarf", 0)
+	request := requestOf([]stack.Module{b.module, {Name: b.module.Name, ID: "0123456789abcdef"}, {Name: b.module.Name}}, stack.Frame{Module: 2})
+	if _, modules := ask(t, openService(t, service.Config{Command: true}, "macho/arm64.dwarf"), request); modules[2].Status != stack.ModuleAmbiguous {
+		t.Errorf("the module is %+v", modules[2])
+	}
+}
+
 func TestIndexCutShortWhileInUseIsRebuilt(t *testing.T) {
 	b, cache := readBinary(t, "macho/arm64.dwarf", 0), t.TempDir()
 	s := openService(t, service.Config{CacheDir: cache}, "macho/arm64.dwarf")

@@ -5,34 +5,38 @@ expected.json holds, for each frame that lies in one of those binaries, what
 llvm-symbolizer says of the instruction meant. Run this after ../build.sh. It needs LLVM 22.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import re
 import subprocess
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 os.chdir(os.path.dirname(os.path.abspath(__file__)))
-expected = {}
+expected: dict[str, list[list[str]]] = {}
 
 
-def run(*command):
+def run(*command: str) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 class Binary:
-    def __init__(self, path, debug=None, *, base=0, load=0, flags=()):
+    def __init__(self, path: str, debug: str = "", *, base: int = 0, load: int = 0, flags: Iterable[str] = ()) -> None:
         self.path, self.debug, self.base, self.load = "../" + path, "../" + (debug or path), base, load
         self.name = os.path.basename(path)
         self.uuid = "".join(re.findall(r"UUID: (\S+)", run("llvm-dwarfdump-22", "--uuid", self.path)))
         self.build_id = "".join(re.findall(r"Build ID: (\w+)", run("llvm-readobj-22", "--notes", self.path)))
-        self.code = {}
+        self.code: dict[str, list[tuple[int, str]]] = {}
         for line in run("llvm-objdump-22", "-d", "--no-show-raw-insn", *flags, self.path).splitlines():
             if start := re.match(r"\w+ <(.+)>:", line):
                 function = self.code.setdefault(start[1], [])
             elif instruction := re.match(r"\s*([0-9a-f]+):\s+(.*)", line):
                 function.append((int(instruction[1], 16), instruction[2]))
 
-    def find(self, function, pattern):
+    def find(self, function: str, pattern: str) -> tuple[str, int, int, int]:
         """Returns the function's symbol, its start, and the addresses of the first match and what follows."""
         symbol = next(name for name in self.code if function in name)
         code = self.code[symbol]
@@ -40,11 +44,11 @@ class Binary:
         following = min(a for instructions in self.code.values() for a, _ in instructions if a > at)
         return symbol, code[0][0], at, following
 
-    def at(self, function, pattern):
+    def at(self, function: str, pattern: str) -> Frame:
         symbol, start, at, _ = self.find(function, pattern)
         return Frame(self, symbol, start, at, at)
 
-    def after_call(self, function, callee):
+    def after_call(self, function: str, callee: str) -> Frame:
         symbol, start, _, following = self.find(function, r"^(blx?|call\w?)\s.*" + callee)
         return Frame(self, symbol, start, following, following - 1)
 
@@ -60,21 +64,21 @@ class Frame:
     offset = property(lambda self: self.vmaddr - self.binary.base)
     address = property(lambda self: self.binary.load + self.offset)
 
-    def reduced(self, by):
+    def reduced(self, by: int) -> Frame:
         return Frame(self.binary, self.symbol, self.start, self.vmaddr - by, self.meant)
 
-    def oracle(self):
+    def oracle(self) -> list[str]:
         answer = run("llvm-symbolizer-22", "--no-debuginfod", "--output-style=JSON", "--obj", self.binary.debug, hex(self.meant))
         return [f"{s['FunctionName']} {s['FileName']}:{s['Line']}" for s in json.loads(answer)[0]["Symbol"]]
 
 
-def write(name, text, frames):
+def write(name: str, text: str, frames: list[Frame]) -> None:
     with open(name, "w") as file:
         file.write(text)
     expected[name] = [frame.oracle() for frame in frames]
 
 
-def pretty(value):
+def pretty(value: object) -> str:
     return json.dumps(value, indent=2, separators=(",", " : ")).replace("/", "\\/") + "\n"
 
 
@@ -92,7 +96,7 @@ main = demo.after_call("_main", "checkout")
 crash = [total, checkout, main]
 
 
-def spinning(binary):
+def spinning(binary: Binary) -> list[Frame]:
     """The middle frame's return address lies beyond its function."""
     return [binary.at("spin", r"\bsubs?\b|\bdec"), binary.after_call("ends_in_call", "spin"), binary.after_call("main", "ends_in_call")]
 
@@ -105,12 +109,12 @@ IMAGES = f"""Binary Images:
 """
 
 
-def apple_lines(frames, rest=lambda f: f"{f.binary.load:#x} + {f.offset}"):
+def apple_lines(frames: list[Frame], rest: Callable[[Frame], str] = lambda f: f"{f.binary.load:#x} + {f.offset}") -> str:
     lines = [(f.binary.name, f.address, rest(f)) for f in frames] + [("dyld", DYLD + START, "start + 2360")]
     return "".join(f"{i:<4}{image:<30}\t{address:#018x} {text}\n" for i, (image, address, text) in enumerate(lines))
 
 
-def by_image(frame):
+def by_image(frame: Frame) -> str:
     return f"{frame.binary.name} + {frame.offset}"
 
 
@@ -147,8 +151,8 @@ Thread 0 Crashed:
 IPS_HEADER = {"app_name": "Demo", "app_version": "1.4", "build_version": "212", "os_version": "macOS 15.2 (24C101)"}
 
 
-def ips_frames(frames):
-    own = [{"imageOffset": f.offset, "imageIndex": 0} for f in frames]
+def ips_frames(frames: list[Frame]) -> list[object]:
+    own: list[object] = [{"imageOffset": f.offset, "imageIndex": 0} for f in frames]
     return own + [{"imageOffset": START, "symbol": "start", "symbolLocation": 2360, "imageIndex": 2}]
 
 
@@ -175,8 +179,8 @@ write("translated.txt", f"{RULE}\nTranslated Report (Full Report Below)\n{RULE}\
       f"{RULE}\nFull Report\n{RULE}\n\n{IPS}\nModel: Mac14,2\n", ips_order)
 
 
-def call_stack_tree(frames, samples, value):
-    nodes = []
+def call_stack_tree(frames: list[Frame], samples: int, value: Callable[[Frame], int]) -> Any:
+    nodes: list[object] = []
     for f in reversed(frames):
         node = {"binaryUUID": f.binary.uuid, "offsetIntoBinaryTextSegment": value(f), "sampleCount": samples}
         nodes = [{**node, **({"subFrames": nodes} if nodes else {}), "binaryName": f.binary.name, "address": f.address}]
@@ -191,7 +195,7 @@ for name, value in ("metrickit.json", lambda f: f.offset), ("metrickit-ios14.jso
     }), crash + crash[::-1])
 
 
-def kscrash_thread(frames, **rest):
+def kscrash_thread(frames: list[Frame], **rest: Any) -> object:
     contents = [{"instruction_addr": f.address, "object_addr": f.binary.load, "object_name": f.binary.name,
                  "symbol_addr": f.binary.load, "symbol_name": "_mh_execute_header"} for f in frames]
     return {"backtrace": {"contents": contents, "skipped": 0}, **rest}
@@ -237,7 +241,7 @@ Total number in stack (recursive counted multiple, when >=5):
 {IMAGES}""", tree)
 
 
-def spindump_process(binary, nodes):
+def spindump_process(binary: Binary, nodes: Iterable[tuple[Frame, int, int]]) -> str:
     return f"Process:          {binary.name} [4127]\nArchitecture:     arm64\n\n" + \
         "  Thread 0x3316    DispatchQueue \"com.apple.main-thread\"(1)    40 samples (1-40)    priority 46 (base 46)\n" + \
         f"  40  start + 2360 (dyld + {START}) [{DYLD + START:#x}]\n" + \
@@ -265,7 +269,7 @@ write("llvm.log", "[ RUN      ] Cart.Total\nStack dump:\n" + "".join(
 ), [checkout, main, *spinning(pie)[1:]])
 
 
-def reduced(frames, by):
+def reduced(frames: list[Frame], by: int) -> list[Frame]:
     return [frames[0], *(f.reduced(by) for f in frames[1:])]
 
 
@@ -281,7 +285,7 @@ write("sanitizer.log", "==4127==ERROR: AddressSanitizer: SEGV on unknown address
 in_pie, in_fixed = spinning(pie)[1:], spinning(fixed)[1:]
 
 
-def from_symbol(frame):
+def from_symbol(frame: Frame) -> str:
     return f"{frame.symbol}+{frame.vmaddr - frame.start:#x}"
 
 

@@ -18,6 +18,7 @@ import re
 import struct
 import subprocess
 import sys
+from typing import Any
 
 import unicorn
 from unicorn import arm64_const, x86_const
@@ -26,24 +27,24 @@ LOAD, STACK_TOP, STACK_SIZE = 0x1_0260_0000, 0x1_6F00_0000, 0x4_0000
 SIGNATURE = 0x2D7A_91 << 40
 
 
-def objdump(*arguments):
+def objdump(*arguments: str) -> str:
     return subprocess.check_output(["llvm-objdump-22", *arguments, sys.argv[1]], text=True)
 
 
-def rows(pattern, text):
+def rows(pattern: str, text: str) -> list[Any]:
     return re.findall(pattern, text, re.MULTILINE)
 
 
 class Program:
     """A position-independent file, laid out and bound to itself at LOAD."""
 
-    def __init__(self, data):
+    def __init__(self, data: bytes) -> None:
         symbols = {name: int(at, 16) for at, name in rows(r"^([0-9a-f]{16}) .*\s(\S+)$", objdump("-t"))}
         if data.startswith(b"\x7fELF"):
             self.base, self.image = 0, bytearray(1 << 20)
             for fields in rows(r"LOAD off +(\w+) vaddr (\w+).*\n +filesz (\w+)", objdump("-p")):
-                offset, at, size = (int(field, 16) for field in fields)
-                self.image[at : at + size] = data[offset : offset + size]
+                offset, start, length = (int(field, 16) for field in fields)
+                self.image[start : start + length] = data[offset : offset + length]
             for at, name, addend in rows(r"^(\w{16}) R_\w+ +([^+\s]+)\+?(\w*)", objdump("-R")):
                 self.point(int(at, 16), symbols.get(name, 0) + int(addend or "0", 16))
         else:
@@ -62,15 +63,15 @@ class Program:
         self.arm64 = re.search("file format .*(arm64|aarch64)", listing) is not None
         self.mnemonics = {self.loaded(int(at, 16)): name for at, name in rows(r"^ *(\w+):\s+(?:rep\s+)?(\w+)", listing)}
 
-    def loaded(self, address):
+    def loaded(self, address: int) -> int:
         return address - self.base + LOAD
 
-    def point(self, at, target):
+    def point(self, at: int, target: int) -> None:
         struct.pack_into("<Q", self.image, at - self.base, self.loaded(target))
 
 
 class Recorder:
-    def __init__(self, program):
+    def __init__(self, program: Program) -> None:
         self.program, self.lines = program, [f"load {LOAD:x}"]
         if program.arm64:
             self.cpu = unicorn.Uc(unicorn.UC_ARCH_ARM64, unicorn.UC_MODE_ARM)
@@ -87,19 +88,20 @@ class Recorder:
         self.cpu.hook_add(unicorn.UC_HOOK_CODE, self.before_instruction)
         self.cpu.hook_add(unicorn.UC_HOOK_MEM_WRITE, self.on_write, begin=STACK_TOP - STACK_SIZE, end=STACK_TOP)
 
-    def run(self, argument):
+    def run(self, argument: int) -> None:
         self.lines.append(f"run {STACK_TOP - STACK_SIZE:x} {STACK_TOP:x}")
         self.cpu.mem_write(STACK_TOP - STACK_SIZE, bytes(STACK_SIZE))
-        self.seen, self.depth = {}, 0
+        self.seen: dict[str, int] = {}
+        self.depth = 0
         start = {"x0": argument, "rdi": argument, "sp": STACK_TOP - 32, "rsp": STACK_TOP - 40, "x29": 0, "x30": 0, "rbp": 0}
         for position, (name, register) in enumerate(self.registers.items()):
             self.cpu.reg_write(register, start.get(name, 0x1111 * (position + 1)))
         self.cpu.emu_start(self.program.start, 0)
 
-    def on_write(self, _cpu, _access, address, size, value, _data):
+    def on_write(self, _cpu: unicorn.Uc, _access: int, address: int, size: int, value: int, _data: None) -> None:
         self.lines.append(f"write {address:x} {(value % 2**64).to_bytes(8, 'little')[:size].hex()}")
 
-    def before_instruction(self, cpu, pc, size, _data):
+    def before_instruction(self, cpu: unicorn.Uc, pc: int, size: int, _data: None) -> None:
         for name, register in self.registers.items():
             value = cpu.reg_read(register)
             if self.seen.get(name) != value:
@@ -119,7 +121,7 @@ class Recorder:
         elif mnemonic.startswith("ret") or mnemonic in ("brk", "ud2"):
             cpu.emu_stop()
 
-    def authenticate(self, mnemonic, pc):
+    def authenticate(self, mnemonic: str, pc: int) -> None:
         """Stands in for the pointer authentication that the emulator lacks."""
         word = struct.unpack_from("<I", self.program.image, pc - LOAD)[0]
         name = f"x{word & 31}" if mnemonic == "xpaci" else "x30"
@@ -135,13 +137,13 @@ class Recorder:
             self.cpu.reg_write(self.registers["pc"], target)
 
 
-def main():
+def main() -> None:
     with open(sys.argv[1], "rb") as file:
         recorder = Recorder(Program(file.read()))
     for argument in range(3):
         recorder.run(argument)
-    with open(sys.argv[1] + ".trace.gz", "wb") as file:
-        file.write(gzip.compress("\n".join(recorder.lines).encode() + b"\n", mtime=0))
+    with open(sys.argv[1] + ".trace.gz", "wb") as trace:
+        trace.write(gzip.compress("\n".join(recorder.lines).encode() + b"\n", mtime=0))
 
 
 main()

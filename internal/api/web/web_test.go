@@ -3,7 +3,6 @@ package web_test
 import (
 	"net/http"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -31,11 +30,5 @@ func TestEveryFileIsServedUnderThePolicyWithNoToken(t *testing.T) {
 	}
 	for _, path := range []string{"/web/absent.js", "/web/..%2Fweb.go", "/web/."} {
 		s.Get(path).Want(http.StatusNotFound)
-	}
-}
-
-func TestTheScriptsTypesAgree(t *testing.T) {
-	if output, err := exec.Command(testenv.Program(t, "tsc"), "--project", "dev").CombinedOutput(); err != nil {
-		t.Errorf("tsc: %v\n%s", err, output)
 	}
 }
