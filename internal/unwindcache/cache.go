@@ -152,8 +152,8 @@ func (c *Cache) now() time.Duration { return time.Since(c.born) }
 
 // changed makes the next request for a module look at its files again.
 func (c *Cache) changed(module object.Identity) {
+	var unchecked []key
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	for _, kind := range kinds {
 		for _, id := range [...]object.ID{module.ID, module.GUID} {
 			k := key{kind, id}
@@ -165,8 +165,14 @@ func (c *Cache) changed(module object.Identity) {
 				c.start(k, t.ref)
 			} else if overtaken != nil {
 				c.start(k, overtaken.ref) // a module that was asked for must end up warm
+			} else {
+				unchecked = append(unchecked, k)
 			}
 		}
+	}
+	c.mu.Unlock()
+	for _, k := range unchecked {
+		c.forgetOrigin(k) // or a later outage would bring back a module that was deleted
 	}
 }
 

@@ -201,3 +201,17 @@ func TestALateCompanionRebuildsTheIndex(t *testing.T) {
 		t.Errorf("the objects are used after a restart: %v; without one: %v", restarted, running)
 	}
 }
+
+func TestAnOutageDoesNotBringBackADeletedModule(t *testing.T) {
+	s3, modules := stored(t, 1)
+	first := newReplica(t, s3.Location)
+	first.expect(modules[0], resolved)
+	first.Close()
+
+	r := newReplica(t, s3.Location, on(first)) // so its index is on disk alone
+	if err := r.config.Catalog.Delete(t.Context(), object.ID(modules[0].ID)); err != nil {
+		t.Fatal(err)
+	}
+	s3.Break(storetest.Refuse(403, "AccessDenied"))
+	r.expect(modules[0], "403")
+}
