@@ -42,6 +42,7 @@ func uploadOptions(c *route.Call) (ingest.Options, error) {
 		Labels:     params.labels(),
 		AppVersion: c.Query.Get("app_version"),
 		Build:      c.Query.Get("build"),
+		Reserve:    c.Reserve,
 	}
 	return options, params.err
 }

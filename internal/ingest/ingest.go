@@ -59,7 +59,7 @@ func (i *Ingester) Upload(ctx context.Context, body io.Reader, options Options) 
 		return nil, err
 	}
 	name := options.Name[strings.LastIndexAny(options.Name, `/\`)+1:]
-	tree, err := unpack.Read(ctx, name, body, unpack.Options{Disk: i.config.Disk, MaxBytes: i.config.MaxUpload})
+	tree, err := unpack.Read(ctx, name, body, unpack.Options{Disk: i.config.Disk, MaxBytes: i.config.MaxUpload, Reserve: options.Reserve})
 	switch {
 	case errors.Is(err, unpack.ErrTooLarge):
 		return nil, fmt.Errorf("%w (--max-upload)%s", ErrTooLarge, strings.TrimPrefix(err.Error(), unpack.ErrTooLarge.Error()))

@@ -24,6 +24,8 @@ type Options struct {
 	// AppVersion and Build override those of an Info.plist.
 	AppVersion string
 	Build      string
+	// Reserve is unpack's: it claims memory for reading the upload, and may be nil.
+	Reserve func(bytes int64) error
 }
 
 // Check returns an ErrBadUpload for text that could not be kept as it is.

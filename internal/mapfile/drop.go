@@ -3,6 +3,7 @@ package mapfile
 import (
 	"os"
 	"sync"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -21,6 +22,24 @@ func Drop(b []byte) {
 	page := os.Getpagesize()
 	skip := int(-address(b) % uintptr(page))
 	_ = unix.Madvise(b[skip:skip+(len(b)-skip)/page*page], unix.MADV_DONTNEED) // only advice
+}
+
+// KeepDropping drops all of the file every few milliseconds, for a reader that
+// skips about in more than memory holds. Call stop before Close.
+func (f *File) KeepDropping() (stop func()) {
+	ticker, done := time.NewTicker(5*time.Millisecond), make(chan struct{})
+	go func() {
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				Drop(f.data)
+			case <-done:
+				return
+			}
+		}
+	}()
+	return func() { done <- struct{}{} }
 }
 
 // mappings is the size of each mapping that is large enough to drop from, by its address.

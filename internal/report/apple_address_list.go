@@ -20,7 +20,7 @@ func (c *appleCrash) readAddressList(l *line) bool {
 		if whole = whole && ok; !ok || !c.countFrame() {
 			break
 		}
-		c.frames = append(c.frames, written{Frame: addressFrame(address, c.nextRole())})
+		c.frames = c.appendFrame(c.frames, written{Frame: addressFrame(address, c.nextRole())})
 	}
 	if l.cut() && !whole {
 		c.frames = c.frames[:max(len(c.frames)-1, 0)] // it may be half an address

@@ -116,7 +116,7 @@ func (c *appleCrash) readFrame(l *line) bool {
 	if c.countFrame() {
 		w := appleStyle.written(l, &f, addressFrame(f.address, c.nextRole()))
 		w.label = c.noteImage(&f)
-		c.frames, c.lastIndex = append(c.frames, w), f.index
+		c.frames, c.lastIndex = c.appendFrame(c.frames, w), f.index
 	}
 	return true
 }

@@ -122,7 +122,7 @@ func (p *parser) ipsFrames(r *Report, list jsonspan.Value, modules []int32, firs
 		}
 		w.said = ipsSaid(entry.Value, image)
 		w.marked = entry.Get("inline").True()
-		frames = append(frames, w)
+		frames = p.appendFrame(frames, w)
 	}
 	return frames
 }

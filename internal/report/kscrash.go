@@ -117,7 +117,7 @@ func (k *kscrashReader) backtrace(backtrace jsonspan.Value, role stack.Role) []w
 		start := numberAt(entry.Value, "symbol_addr")
 		c.offset, c.hasOffset = address-start, 0 < start && start <= address
 		w.said = jsonSaid(entry.Value, c, "source_file", "source_line")
-		frames = append(frames, w)
+		frames = k.appendFrame(frames, w)
 	}
 	return frames
 }

@@ -96,7 +96,7 @@ func (p *parser) metricKitFrames(roots jsonspan.Value) []written {
 		waiting = waiting[:len(waiting)-1]
 		w.samples = int32(min(numberAt(w.object, "sampleCount"), math.MaxInt32))
 		w.said = ipsSaid(w.object, textAt(w.object, "binaryName"))
-		frames = append(frames, w)
+		frames = p.appendFrame(frames, w)
 		push(w.object.Get("subFrames"), w.depth+1)
 	}
 	return frames

@@ -43,8 +43,8 @@ type parser struct {
 	// heading carries over from one piece of a streamed log to the next. It may be nil.
 	heading *traceHeading
 
-	frames, reports int   // how many have been met
-	err             error // the first limit that was passed
+	frames, stacks, reports int   // how many have been met
+	err                     error // the first limit that was passed
 }
 
 // Parse reads a document, whose format it finds from the content. The document
@@ -56,7 +56,7 @@ func Parse(ctx context.Context, data []byte, options Options) (*Document, error)
 
 func (p *parser) parse(candidates []format) (*Document, error) {
 	for _, f := range candidates {
-		p.frames, p.reports = 0, 0
+		p.frames, p.stacks, p.reports = 0, 0, 0
 		if err := f.read(p); err != nil {
 			return nil, err
 		}
@@ -117,8 +117,18 @@ func (p *parser) going() bool {
 	return p.err == nil
 }
 
-// framesPerReport sets the limit on reports, each of which takes the memory of several frames.
-const framesPerReport = 20
+// These set the limits on reports and stacks, each of which takes the memory of several frames.
+const (
+	framesPerReport = 20
+	framesPerStack  = 10
+)
+
+func (p *parser) countStack() {
+	p.stacks++
+	if p.MaxFrames > 0 {
+		p.limit(p.stacks, max(p.MaxFrames/framesPerStack, 1000), "threads")
+	}
+}
 
 func (p *parser) countReport() {
 	p.reports++

@@ -67,7 +67,7 @@ func (t *treeReader) addNode(l *line, f *frameLine, column int, inKernel bool) {
 		w.start, t.inlinedFrom = t.inlinedFrom, 0
 	}
 	w.label = t.noteImage(f)
-	t.open, t.nodes, t.columns = true, append(t.nodes, w), append(t.columns, column)
+	t.open, t.nodes, t.columns = true, t.appendFrame(t.nodes, w), append(t.columns, column)
 }
 
 // finishProcess lists the report, if it has any nodes.

@@ -46,11 +46,20 @@ type writtenStack struct {
 	start     int
 }
 
+// hugeStack is the length from which a copy of a stack's frames would set a request's peak memory.
+const hugeStack = 1 << 17
+
+// appendFrame is append, but that a huge stack takes at one step all the room that it is likely to need.
+func (p *parser) appendFrame(frames []written, w written) []written {
+	if left := p.MaxFrames - p.frames; len(frames) == cap(frames) && len(frames) >= hugeStack && left > 0 {
+		frames = append(make([]written, 0, len(frames)+1+min(left, 8*len(frames))), frames...)
+	}
+	return append(frames, w)
+}
+
 // addStack adds a stack that is named and marked like head.
 func (p *parser) addStack(r *Report, head stack.Stack, frames []written) {
-	if len(frames) == 0 {
-		p.countFrame() // or there would be no bound on stacks
-	}
+	p.countStack()
 	if !head.Tree {
 		linkInlined(frames)
 	}
@@ -64,7 +73,7 @@ func (p *parser) addStack(r *Report, head stack.Stack, frames []written) {
 		}
 	}
 	r.Request.Stacks = append(r.Request.Stacks, head)
-	if cap(frames) > len(frames)+len(frames)/8 {
+	if spare := cap(frames) - len(frames); spare > len(frames)/8 && (len(frames) < hugeStack || spare > len(frames)) {
 		frames = slices.Clone(frames) // a large document cannot afford the room left for growth
 	}
 	r.written = append(r.written, writtenStack{frames: frames})

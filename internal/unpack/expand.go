@@ -3,6 +3,7 @@ package unpack
 import (
 	"archive/tar"
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,11 +48,8 @@ type Spool interface {
 // describes every member. The same input always gives the same spool. Damage is
 // an entry's Skip, and costs only the innermost member or stream that it is in;
 // an error means a limit, a failing disk, or the end of ctx.
-func Expand(ctx context.Context, filePath string, file Input, spool Spool, maxBytes int64) ([]Entry, error) {
-	if maxBytes <= 0 {
-		maxBytes = DefaultMaxBytes
-	}
-	x := &expander{ctx: ctx, spool: spool, maxBytes: maxBytes, buffer: make([]byte, copyBuffer)}
+func Expand(ctx context.Context, filePath string, file Input, spool Spool, options Options) ([]Entry, error) {
+	x := &expander{ctx: ctx, spool: spool, maxBytes: cmp.Or(options.MaxBytes, DefaultMaxBytes), reserve: options.Reserve, buffer: make([]byte, copyBuffer)}
 	defer x.endTurn()
 	x.add(place{path: filePath}, io.NewSectionReader(file, 0, file.Size()))
 	if x.failure != nil || x.spooled == 0 {
@@ -76,6 +74,7 @@ type expander struct {
 	ctx      context.Context
 	spool    Spool
 	maxBytes int64
+	reserve  func(bytes int64) error
 	buffer   []byte
 
 	inflated, spooled, listed int64
@@ -83,6 +82,8 @@ type expander struct {
 	entries                   []Entry
 	failure                   error // ends the whole expansion
 	hasTurn                   bool  // at largeWindowTurn
+	largeWindows              int   // that are open
+	windows, reserved         int64 // bytes
 }
 
 // place is where a stream lies.
@@ -177,6 +178,13 @@ func damaged(err error) error {
 }
 
 func (x *expander) readCompressed(at place, format wrapper, head []byte, content io.Reader) error {
+	if format == zstdStream {
+		closeWindow, err := x.openWindow(hasUsualWindow(head), at.depth > 0)
+		if err != nil {
+			return err
+		}
+		defer closeWindow()
+	}
 	plain, err := x.decompress(format, head, content)
 	if err != nil {
 		return damaged(err)
@@ -218,6 +226,11 @@ func (x *expander) readZip(at place, file *io.SectionReader) error {
 	}
 	directory.counting = false
 	if slices.ContainsFunc(archive.File, func(member *zip.File) bool { return member.Method == zstd.ZipMethodWinZip }) {
+		closeWindow, err := x.openWindow(false, true)
+		if err != nil {
+			return err
+		}
+		defer closeWindow()
 		archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor(x.zstdOptions(false)...))
 	}
 	for _, header := range archive.File {
@@ -268,7 +281,7 @@ func (x *expander) countListing(bytes int) error {
 	if x.listed += int64(bytes); x.listed > maxListingBytes {
 		return x.fail(fmt.Errorf("%w: its list of files is over %s", ErrTooLarge, humanize.IBytes(maxListingBytes)))
 	}
-	return x.fail(x.ctx.Err())
+	return x.fail(cmp.Or(x.ctx.Err(), x.reserveMemory()))
 }
 
 func (x *expander) copyToSpool(content io.Reader) (offset, size int64, err error) {

@@ -25,6 +25,9 @@ var ErrUnreadable = errors.New("cannot be read")
 type Options struct {
 	Disk     *diskcache.Cache
 	MaxBytes int64 // of one body or archive, before and after expansion; 0 is DefaultMaxBytes
+	// Reserve claims memory for what an archive holds: its members, and the
+	// windows of the streams inside it. Its error ends the reading. It may be nil.
+	Reserve func(bytes int64) error
 }
 
 // Tree is all that some paths, or one body, hold. It may be read concurrently.
@@ -147,7 +150,7 @@ func (t *Tree) addFile(ctx context.Context, filePath, holder string) error {
 	if err != nil {
 		return err
 	}
-	entries, err := Expand(ctx, filePath, file, spool, t.options.MaxBytes)
+	entries, err := Expand(ctx, filePath, file, spool, t.options)
 	for _, entry := range entries {
 		t.all = append(t.all, &File{Entry: entry, holder: spool.Name()})
 	}

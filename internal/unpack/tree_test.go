@@ -314,7 +314,7 @@ func TestAFullDiskIsNotBlamedOnTheArchive(t *testing.T) {
 	dir := files{"a.zip": files{"a": unpacktest.Fixture(t, "macho/arm64")}.Zip(t)}.Write(t, t.TempDir())
 	file := must(unpack.OpenDiskFile(dir + "/a.zip"))
 	defer file.Close()
-	if _, err := unpack.Expand(t.Context(), "a.zip", file, fullDisk{}, 0); !errors.Is(err, syscall.ENOSPC) {
+	if _, err := unpack.Expand(t.Context(), "a.zip", file, fullDisk{}, unpack.Options{}); !errors.Is(err, syscall.ENOSPC) {
 		t.Errorf("error %v", err)
 	}
 }

@@ -15,15 +15,6 @@ import (
 // HeadSize is how many of a file's first bytes tell what it may be.
 const HeadSize = max(512, objfile.HeadSize)
 
-// A zstd decoder holds its window in memory, and a frame's header could ask for terabytes.
-const (
-	usualZstdWindow = 8 << 20   // enough up to level 19
-	maxZstdWindow   = 128 << 20 // what --long uses
-)
-
-// largeWindowTurn is held by the one expansion in the process that may use a window past the usual.
-var largeWindowTurn = make(chan struct{}, 1)
-
 // A wrapper is an archive or compression format, named as its users know it.
 type wrapper string
 
@@ -94,37 +85,6 @@ func (x *expander) decompress(w wrapper, head []byte, r io.Reader) (io.ReadClose
 		return decoder.IOReadCloser(), nil
 	}
 	return nil, nil
-}
-
-func hasUsualWindow(head []byte) bool {
-	var frame zstd.Header
-	if frame.Decode(head) != nil || frame.Skippable {
-		return false
-	}
-	return frame.WindowSize <= usualZstdWindow && (!frame.SingleSegment || frame.FrameContentSize <= usualZstdWindow)
-}
-
-// zstdOptions waits for its turn if the window may be large. The turn lasts
-// until the expansion ends, so that nested streams cannot deadlock.
-func (x *expander) zstdOptions(usualWindow bool) []zstd.DOption {
-	if !usualWindow && !x.hasTurn {
-		select {
-		case largeWindowTurn <- struct{}{}:
-			x.hasTurn = true
-		case <-x.ctx.Done(): // the next read fails
-		}
-	}
-	window := uint64(usualZstdWindow)
-	if x.hasTurn {
-		window = maxZstdWindow
-	}
-	return []zstd.DOption{zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window)}
-}
-
-func (x *expander) endTurn() {
-	if x.hasTurn {
-		<-largeWindowTurn
-	}
 }
 
 func withoutCompressionSuffix(filePath string) string {

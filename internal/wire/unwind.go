@@ -11,6 +11,9 @@ import (
 	"symbolserver/internal/unwind"
 )
 
+// maxThreads is as in a minidump, and far below the limit on frames, since a thread's registers take the memory of twenty.
+const maxThreads = 1 << 16
+
 // ReadUnwindRequest reads threads to unwind. The result does not alias body.
 func ReadUnwindRequest(body []byte, options Options) (*unwind.Request, error) {
 	body = AsUTF8(body)
@@ -60,8 +63,8 @@ func (r *unwindReader) threads(body []byte) (threads []unwind.Thread) {
 		return nil
 	}
 	for i := range r.Elements() {
-		if limit := r.options.MaxFrames; limit > 0 && i == limit {
-			r.Fail(&RequestError{TooLarge: true, Detail: fmt.Sprintf("the request has more than %d threads (--max-frames): send them in batches", limit)})
+		if limit := min(r.options.MaxFrames, maxThreads); limit > 0 && i == limit {
+			r.Fail(&RequestError{TooLarge: true, Detail: fmt.Sprintf("the request has more than %d threads: send them in batches", limit)})
 		}
 		threads = append(threads, r.thread())
 	}

@@ -139,6 +139,9 @@ func (c *Call) spool(from io.Reader, size int64, limit sizeLimit) ([]byte, error
 	if err != nil {
 		return nil, err
 	}
+	if size > c.Limits().MaxRequest { // its pages could outgrow what it has reserved
+		c.cleanups = append(c.cleanups, mapped.KeepDropping())
+	}
 	c.cleanups = append(c.cleanups, func() { _ = mapped.Close() })
 	return mapped.Bytes(), nil
 }

@@ -208,7 +208,7 @@ func (f *Fetcher) expand(ctx context.Context, o Object, packed unpack.Input) (he
 		return nil, nil, err
 	}
 	defer spool.Close()
-	entries, err := unpack.Expand(ctx, o.Key, packed, spool, 0)
+	entries, err := unpack.Expand(ctx, o.Key, packed, spool, unpack.Options{})
 	if errors.Is(err, unpack.ErrTooLarge) {
 		return nil, []unpack.Entry{{Path: o.Key, Skip: err.Error(), Faulty: true}}, nil
 	}

@@ -58,3 +58,35 @@ func TestLargeZstdWindowsTakeTurns(t *testing.T) {
 		t.Errorf("past the limit: found is %v, error %v", ok, err)
 	}
 }
+
+func TestAnArchiveReservesWhatItHolds(t *testing.T) {
+	disk, err := diskcache.Open(t.TempDir(), 1<<30)
+	if err != nil {
+		t.Fatal(err)
+	}
+	binary := unpacktest.Fixture(t, "macho/arm64")
+	usual, full := withWindow(t, binary, 23), errors.New("no memory")
+	for _, c := range []struct {
+		name string
+		body []byte
+		want int64
+	}{
+		{"a plain archive", unpacktest.Files{"a": binary}.Zip(t), 0},
+		{"the outermost window", usual, 0},
+		{"windows side by side", unpacktest.Files{"a": usual, "b": usual}.Zip(t), usualZstdWindow},
+		{"nested windows", unpacktest.Files{"a": withWindow(t, usual, 24)}.Zip(t), maxZstdWindow + usualZstdWindow},
+	} {
+		var reserved int64
+		tree, err := Read(t.Context(), "", bytes.NewReader(c.body), Options{Disk: disk, Reserve: func(more int64) error { reserved += more; return nil }})
+		if err != nil || reserved != c.want {
+			t.Fatalf("%s: reserved %d, want %d; %v", c.name, reserved, c.want, err)
+		}
+		tree.Close()
+		if c.want == 0 {
+			continue
+		}
+		if _, err := Read(t.Context(), "", bytes.NewReader(c.body), Options{Disk: disk, Reserve: func(int64) error { return full }}); !errors.Is(err, full) {
+			t.Errorf("%s, with no memory: %v", c.name, err)
+		}
+	}
+}
