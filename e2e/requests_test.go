@@ -10,11 +10,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // The methods here may be called from any goroutine: they report with Error, never Fatal.
 
-var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}
+// client drops a spare connection before a replica would, which waits 10 s for a first request.
+var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16, IdleConnTimeout: 5 * time.Second}}
 
 // response is a whole reply. Its Status is 0, and its Body the error, if there was none.
 type response struct {
@@ -26,20 +28,30 @@ type response struct {
 func (r response) String() string { return fmt.Sprintf("%d %.600s", r.Status, r.Body) }
 
 func (r *replica) do(ctx context.Context, method, path string, body io.Reader) response {
+	var data bytes.Buffer
+	status, header := r.exchange(ctx, method, path, body, &data)
+	if status == 0 {
+		return response{Body: data.Bytes()[max(data.Len()-200, 0):]}
+	}
+	return response{status, header, data.Bytes()}
+}
+
+// exchange copies a reply to w. If there is no whole reply the status is 0, and the error follows in w.
+func (r *replica) exchange(ctx context.Context, method, path string, body io.Reader, w io.Writer) (status int, header http.Header) {
 	request, err := http.NewRequestWithContext(ctx, method, r.URL+path, body)
-	if err != nil {
-		return response{Body: []byte(err.Error())}
+	var reply *http.Response
+	if err == nil {
+		reply, err = client.Do(request)
 	}
-	reply, err := client.Do(request)
-	if err != nil {
-		return response{Body: []byte(err.Error())}
+	if err == nil {
+		defer reply.Body.Close()
+		_, err = io.Copy(w, reply.Body)
 	}
-	defer reply.Body.Close()
-	data, err := io.ReadAll(reply.Body)
 	if err != nil {
-		return response{Body: []byte(err.Error())}
+		fmt.Fprint(w, err)
+		return 0, nil
 	}
-	return response{reply.StatusCode, reply.Header, data}
+	return reply.StatusCode, reply.Header
 }
 
 func (r *replica) get(path string) response { return r.do(r.t.Context(), http.MethodGet, path, nil) }
@@ -59,9 +71,13 @@ func (r *replica) upload(files ...[]byte) {
 }
 
 // metric sums the series of symbolserver_NAME that have all the labels, such as `result="ok"`.
-func (r *replica) metric(name string, labels ...string) (sum float64) {
-	for line := range strings.Lines(string(r.get("/metrics").Body)) {
-		series, ok := strings.CutPrefix(line, "symbolserver_"+name)
+func (r *replica) metric(name string, labels ...string) float64 {
+	return sumSeries(r.get("/metrics").Body, "symbolserver_"+name, labels...)
+}
+
+func sumSeries(metrics []byte, name string, labels ...string) (sum float64) {
+	for line := range strings.Lines(string(metrics)) {
+		series, ok := strings.CutPrefix(line, name)
 		if ok && strings.IndexAny(series, "{ ") == 0 && !slices.ContainsFunc(labels, func(label string) bool { return !strings.Contains(series, label) }) {
 			value, _ := strconv.ParseFloat(strings.TrimSpace(series[strings.LastIndexByte(series, ' '):]), 64)
 			sum += value
