@@ -53,7 +53,7 @@ func TestAZippedDSYMInABucketResolvesAndIsReadOnce(t *testing.T) {
 	storetest.Put(t, storetest.Open(t, s3.At("ci")), "builds/1234/App.dSYM.zip", zipped)
 	config := service.Config{Store: s3.Location, Symbols: []string{s3.At("ci")}, CacheDir: t.TempDir()}
 	first := startService(t, config)
-	eventually(t, "the scan is shared", func() bool { return len(storetest.Keys(t, first.Store, "v1/scans/")) == 1 })
+	testenv.Eventually(t, "the scan is shared", func() bool { return len(storetest.Keys(t, first.Store, "v1/scans/")) == 1 })
 	if got := frame(t, first, id, offset); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

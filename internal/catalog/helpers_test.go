@@ -176,15 +176,6 @@ func (r *replica) named(name string, arch object.Arch, everywhere bool) (ids []o
 	return ids
 }
 
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
-
 // idOf reads a thin file's id with the standard library.
 func idOf(data []byte) object.ID {
 	if file, err := elf.NewFile(bytes.NewReader(data)); err == nil {

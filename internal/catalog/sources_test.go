@@ -117,13 +117,13 @@ func TestAServerNoticesFilesComeAndGo(t *testing.T) {
 	r := serving(t, files{"App": fixture(t, "macho/arm64")}.Write(t, dir))
 	r.wantStatus(id, "found")
 	files{"new/App.zip": files{"App": dwarf}.Zip(t)}.Write(t, dir)
-	eventually(t, "the dSYM is announced", func() bool { return r.toldOf(id) && len(r.locate(id).Files) == 2 })
+	testenv.Eventually(t, "the dSYM is announced", func() bool { return r.toldOf(id) && len(r.locate(id).Files) == 2 })
 	files{"Other": rebuilt(dwarf, 1)}.Write(t, dir)
-	eventually(t, "another module is found", func() bool { return r.status(idOf(rebuilt(dwarf, 1))) == "found" })
+	testenv.Eventually(t, "another module is found", func() bool { return r.status(idOf(rebuilt(dwarf, 1))) == "found" })
 	check(t, os.Remove(dir+"/Other"))
 	r.wantStatus(idOf(rebuilt(dwarf, 1)), "missing")
 	check(t, os.RemoveAll(dir))
-	eventually(t, "a folder that has gone is an outage", func() bool { return r.status(absentID) == "unavailable" })
+	testenv.Eventually(t, "a folder that has gone is an outage", func() bool { return r.status(absentID) == "unavailable" })
 }
 
 func TestAServerIsSafeFromAFileThatIsTruncatedUnderIt(t *testing.T) {
@@ -171,7 +171,7 @@ func TestABucketSourceIsUnavailableUntilScannedAndFindsLaterFiles(t *testing.T) 
 		t.Errorf("during the first scan: %v", err)
 	}
 	s3.Heal()
-	eventually(t, "the scan ends", func() bool { return r.status(absentID) == "missing" })
+	testenv.Eventually(t, "the scan ends", func() bool { return r.status(absentID) == "missing" })
 	r.wantStatus(idOf(dwarf), "found")
 	for _, call := range s3.Calls() {
 		if call.Is(http.MethodGet, ".mp4") && call.Range != "bytes=0-65535" {
@@ -180,12 +180,12 @@ func TestABucketSourceIsUnavailableUntilScannedAndFindsLaterFiles(t *testing.T) 
 	}
 
 	storetest.Put(t, bucket, "2/App", rebuilt(dwarf, 2))
-	eventually(t, "a later file is found", func() bool { return r.status(idOf(rebuilt(dwarf, 2))) == "found" })
+	testenv.Eventually(t, "a later file is found", func() bool { return r.status(idOf(rebuilt(dwarf, 2))) == "found" })
 	s3.Break(storetest.Refuse(403, "AccessDenied"))
-	eventually(t, "an outage is noticed", func() bool { return r.status(absentID) == "unavailable" })
+	testenv.Eventually(t, "an outage is noticed", func() bool { return r.status(absentID) == "unavailable" })
 	r.wantStatus(idOf(dwarf), "found")
 	s3.Heal()
-	eventually(t, "it recovers", func() bool { return r.status(absentID) == "missing" })
+	testenv.Eventually(t, "it recovers", func() bool { return r.status(absentID) == "missing" })
 }
 
 func TestLayouts(t *testing.T) {

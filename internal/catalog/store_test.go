@@ -19,6 +19,7 @@ import (
 	"symbolserver/internal/object"
 	"symbolserver/internal/store"
 	"symbolserver/internal/store/storetest"
+	"symbolserver/internal/testenv"
 	"symbolserver/internal/unpack/unpacktest"
 )
 
@@ -154,7 +155,7 @@ func TestPruneGoesByTheAgeOfWhatOthersWrote(t *testing.T) {
 			age(t, objects, unifiedKey(id, kind))
 		}
 		r.wantStatus(id, "found")
-		eventually(t, "the record", func() bool {
+		testenv.Eventually(t, "the record", func() bool {
 			record, _, _ := stored.Read(t.Context(), objects, "v1/modules/"+string(id)+".json")
 			return bytes.Contains(record, []byte(kind))
 		})
@@ -225,7 +226,7 @@ func TestAnotherReplicaLearnsOfUploadsAndDeletes(t *testing.T) {
 	writer, reader := on(t, objects), on(t, objects)
 	reader.wantStatus(id, "missing")
 	writer.upload("App", dwarf)
-	eventually(t, "the upload is announced", func() bool { return reader.toldOf(id) })
+	testenv.Eventually(t, "the upload is announced", func() bool { return reader.toldOf(id) })
 	check(t, writer.Delete(t.Context(), id))
 	check(t, reader.Stored().Poll(t.Context()))
 	if !reader.toldOf(id) {
@@ -271,7 +272,7 @@ func TestABucketThatOthersWrote(t *testing.T) {
 		r := on(t, objects)
 		before := r.locate(idOf(dwarf)).Version
 		r.wantFile(idOf(dwarf), object.DebugInfo, dwarf)
-		eventually(t, "its name is filled in", func() bool { return len(r.named("Shop", object.ARM64, true)) == 1 })
+		testenv.Eventually(t, "its name is filled in", func() bool { return len(r.named("Shop", object.ARM64, true)) == 1 })
 		if r.locate(idOf(dwarf)).Version != before {
 			t.Error("filling in changed the version")
 		}

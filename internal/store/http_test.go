@@ -11,6 +11,7 @@ import (
 
 	"symbolserver/internal/store"
 	"symbolserver/internal/store/storetest"
+	"symbolserver/internal/unpack/unpacktest"
 )
 
 // webStore opens a server with a secret in each place that a URL can have one.
@@ -42,7 +43,7 @@ func TestHTTPReadsAFileServer(t *testing.T) {
 }
 
 func TestHTTPReadsAPlainServer(t *testing.T) {
-	data := gzipped(noise(200_000))
+	data := unpacktest.Gzip(t, noise(200_000))
 	for _, refusal := range []int{400, 403, 405, 501} {
 		checkReads(t, webStore(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodHead {

@@ -2,7 +2,6 @@ package store_test
 
 import (
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 	"symbolserver/internal/store"
 	"symbolserver/internal/store/storetest"
 	"symbolserver/internal/testenv"
+	"symbolserver/internal/unpack/unpacktest"
 )
 
 // fakeWith returns a fake bucket that holds data under "key".
@@ -235,16 +235,8 @@ func TestListingsArePagedLazily(t *testing.T) {
 	}
 }
 
-func gzipped(data []byte) []byte {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, _ = w.Write(data)
-	w.Close()
-	return packed.Bytes()
-}
-
 func TestContentEncodingIsLeftAlone(t *testing.T) {
-	data := gzipped(noise(100_000))
+	data := unpacktest.Gzip(t, noise(100_000))
 	s3, s := fakeWith(t, data)
 	s3.Break(func(e storetest.Exchange) {
 		e.Writer.Header().Set("Content-Encoding", "gzip")
