@@ -1,0 +1,68 @@
+package unpack
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/dustin/go-humanize"
+)
+
+func (x *expander) countListing(bytes int) error {
+	if x.listed += int64(bytes); x.listed > maxListingBytes {
+		return x.fail(fmt.Errorf("%w: its list of files is over %s", ErrTooLarge, humanize.IBytes(maxListingBytes)))
+	}
+	return x.fail(cmp.Or(x.ctx.Err(), x.reserveMemory()))
+}
+
+func (x *expander) copyToSpool(content io.Reader) (offset, size int64, err error) {
+	offset = x.spooled
+	// The bare interface hides WriteTo, which would copy in small pieces.
+	size, err = io.CopyBuffer(spooling{x}, struct{ io.Reader }{content}, x.buffer)
+	return offset, size, damaged(err)
+}
+
+// spooling writes to the spool within the limit. It counts apart from inflating, since a sparse tar member grows too.
+type spooling struct{ x *expander }
+
+func (s spooling) Write(p []byte) (int, error) {
+	if s.x.spooled += int64(len(p)); s.x.spooled > s.x.maxBytes {
+		return 0, s.x.failTooLarge()
+	}
+	n, err := s.x.spool.Write(p)
+	return n, s.x.fail(errors.Join(err, s.x.ctx.Err()))
+}
+
+// inflating reads a decompressor's output within the limit.
+type inflating struct {
+	x     *expander
+	plain io.Reader
+}
+
+func (i inflating) Read(p []byte) (int, error) {
+	if err := i.x.fail(i.x.ctx.Err()); err != nil {
+		return 0, err
+	}
+	n, err := i.plain.Read(p)
+	if i.x.inflated += int64(n); i.x.inflated > i.x.maxBytes {
+		return n, i.x.failTooLarge()
+	}
+	return n, err
+}
+
+// listing bounds a zip's directory, which the zip reader holds in memory.
+type listing struct {
+	x        *expander
+	file     io.ReaderAt
+	counting bool
+}
+
+func (l *listing) ReadAt(p []byte, offset int64) (int, error) {
+	if l.counting {
+		if err := l.x.countListing(len(p)); err != nil {
+			return 0, err
+		}
+	}
+	return l.file.ReadAt(p, offset)
+}
