@@ -148,7 +148,7 @@ func of(body func(int) []byte, count int) func() []byte { return func() []byte {
 func TestInputPastALimitIsRefused(t *testing.T) {
 	const tooLarge = http.StatusRequestEntityTooLarge
 	dwarf := demoDWARF(t)
-	runLimitCases(t, []string{"--max-upload", "256MiB"}, []limitCase{
+	runLimitCases(t, []string{"--max-upload", "512MiB"}, []limitCase{
 		{"JSON frames", stacksRoute, of(jsonFrames, maxFrames+1), tooLarge, "--max-frames", 0},
 		{"text frames", stacksRoute, of(textFrames, maxFrames+1), tooLarge, "--max-frames", 0},
 		{"modules", stacksRoute, of(textModules, maxModules+1), tooLarge, "--max-modules", 0},
