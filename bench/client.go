@@ -33,7 +33,8 @@ func (s *server) dial(route string, body []byte) *caller {
 func (c *caller) call(keep *bytes.Buffer) cost {
 	start := time.Now()
 	must(c.connection.Write(c.request))
-	reply := must(http.ReadResponse(c.replies, nil))
+	reply, err := http.ReadResponse(c.replies, nil)
+	check(err)
 	defer reply.Body.Close()
 	if reply.StatusCode != http.StatusOK {
 		panic(fmt.Sprintf("%s: %s", reply.Status, must(io.ReadAll(reply.Body))))
@@ -56,10 +57,10 @@ func (s *server) ask(route string, body []byte, named int) ([]byte, cost) {
 	return reply.Bytes(), result
 }
 
-// timed returns a contender that makes one request.
-func (s *server) timed(route string, body []byte) func() cost {
+// timed returns a contender that makes one request of the profiler's.
+func (s *server) timed(body []byte) func() cost {
 	return func() cost {
-		c := s.dial(route, body)
+		c := s.dial(profilerRoute, body)
 		defer c.connection.Close()
 		return c.call(nil)
 	}

@@ -81,12 +81,12 @@ func (b *bench) largerRequest() {
 	s := b.startOurs("--symbols", in.path)
 	short, long := in.profilerRequest(in.addresses(few)), in.profilerRequest(in.addresses(many))
 	s.ask(profilerRoute, short, few)
-	s.timed(profilerRoute, long)() // demangling is a cost of the module, whatever the request
+	s.timed(long)() // demangling is a cost of the module, whatever the request
 	s.settle()
 	before := s.peakBytes()
-	s.timed(profilerRoute, long)()
+	s.timed(long)()
 	b.table.atMost(3, "Memory for a v5 request of 1,000,000 frames", s.peakBytes()-before, "the request's size", float64(len(long)), megabytes)
 
-	costs := inTurn(3, s.timed(profilerRoute, long), s.timed(profilerRoute, short))
+	costs := inTurn(3, s.timed(long), s.timed(short))
 	b.table.atMost(level, "Time for each of 1,000,000 frames", costs[0].seconds/many, "each of 100,000", costs[1].seconds/few, microseconds)
 }

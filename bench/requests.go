@@ -38,7 +38,7 @@ func (b *bench) warm() {
 	long := in.profilerRequest(in.addresses(manyFrames))
 	ours.ask(profilerRoute, long, manyFrames)
 	samply.ask(profilerRoute, long, manyFrames*9/10)
-	costs = inTurn(15, ours.timed(profilerRoute, long), samply.timed(profilerRoute, long))
+	costs = inTurn(15, ours.timed(long), samply.timed(long))
 	b.table.atMost(0.04, "Warm 10,000-frame v5 request", costs[0].seconds, "samply", costs[1].seconds, milliseconds)
 }
 

@@ -2,6 +2,8 @@ package main
 
 import (
 	"math"
+	"os"
+	"runtime"
 	"runtime/debug"
 	"sync"
 
@@ -25,4 +27,14 @@ var fitMemory = sync.OnceValue(func() int64 {
 func heapShare(limit int64) int64 {
 	const largestAllocation = 128 << 20
 	return limit - max(limit/10, min(limit/4, largestAllocation))
+}
+
+// delayFirstCollection lets the heap reach about 40 MB first. Go would collect
+// at 4, 8, 16 and 32 MB, when an index build has next to no garbage.
+func delayFirstCollection() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	usual := debug.SetGCPercent(1000)
+	runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }

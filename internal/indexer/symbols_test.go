@@ -205,11 +205,11 @@ func (m *madeUp) Units(use func(*object.Unit)) []string { use(&m.unit); return n
 func (m *madeUp) TableBytes() uint64                    { return 0 }
 
 func TestCompilerGeneratedIsNoSourcePosition(t *testing.T) {
-	generated, real := object.Position{File: 1, Line: 7, Column: 2}, object.Position{File: 2, Line: 41, Column: 9}
+	generated, written := object.Position{File: 1, Line: 7, Column: 2}, object.Position{File: 2, Line: 41, Column: 9}
 	image := &madeUp{unit: object.Unit{
 		Files:    []object.File{{Path: "/build/<compiler-generated>"}, {Path: "/src/Cart.swift"}},
 		Routines: []object.Routine{{Linkage: "$s4Shop4CartV5totalSdvg"}, {Linkage: "$sSa5countSivg", Name: "count.get", DeclFile: 1}},
-		Calls:    []object.Call{{Routine: 2, Position: real}},
+		Calls:    []object.Call{{Routine: 2, Position: written}},
 		Functions: []object.Function{{Range: object.Range{Start: 0x10, End: 0x20}, Routine: 1,
 			Lines: []object.Line{{Addr: 0x10, Position: generated}}, Inlines: []object.Inline{{Range: object.Range{Start: 0x10, End: 0x18}, Call: 1}}}},
 	}}
