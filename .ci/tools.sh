@@ -36,9 +36,11 @@ if [ "$(cat "$tools/npm/installed" 2>/dev/null)" != "${npm_packages[*]}" ]; then
 fi
 
 # Only these go on the path: conda's folder also has a Python and libraries' tools that would hide the system's.
-wrap() { printf '#!/bin/sh\nexec "%s" "$@"\n' "$2" >"$tools/bin/$1" && chmod +x "$tools/bin/$1"; }
-for program in golangci-lint kustomize minio nginx samply; do wrap "$program" "$tools/conda/bin/$program"; done
+for program in golangci-lint kustomize minio samply; do ln -sfn "$tools/conda/bin/$program" "$tools/bin/$program"; done
 for program in playwright-core sentry-cli tsc; do ln -sfn "$tools/npm/node_modules/.bin/$program" "$tools/bin/$program"; done
+# These two find their own files by the path that they are started with, so a link would not do.
+wrap() { printf '#!/bin/sh\nexec "%s" "$@"\n' "$2" >"$tools/bin/$1" && chmod +x "$tools/bin/$1"; }
+wrap nginx "$tools/conda/bin/nginx"
 wrap symbolic-python "$tools/conda/bin/python"
 
 export PATH=$tools/bin:$PATH
