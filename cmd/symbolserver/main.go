@@ -56,7 +56,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 type wrongCall struct{ error }
 
 func main() {
-	delayFirstCollection()
+	spareSmallHeaps()
 	os.Exit(int(explain(run(context.Background(), os.Args))))
 }
 

@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -29,12 +30,21 @@ func heapShare(limit int64) int64 {
 	return limit - max(limit/10, min(limit/4, largestAllocation))
 }
 
-// delayFirstCollection lets the heap reach about 40 MB first. Go would collect
-// at 4, 8, 16 and 32 MB, when an index build has next to no garbage.
-func delayFirstCollection() {
+// spareSmallHeaps lets the heap reach 32 MB between collections, unless GOGC is
+// set. Go starts at 4 MB: an index build, which has next to no garbage, would
+// collect four times on its way up, and a warm server many times a second.
+func spareSmallHeaps() {
+	const floor, goFloor, usualPercent = 32 << 20, 4 << 20, 100
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	usual := debug.SetGCPercent(1000)
-	runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, usual)
+	var adjust func(live uint64)
+	adjust = func(live uint64) {
+		debug.SetGCPercent(max(int(100*floor/max(live, goFloor))-100, usualPercent))
+		runtime.AddCleanup(new(*int), func(sample []metrics.Sample) { // after the next collection
+			metrics.Read(sample)
+			adjust(sample[0].Value.Uint64())
+		}, []metrics.Sample{{Name: "/gc/heap/live:bytes"}})
+	}
+	adjust(0)
 }

@@ -96,6 +96,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
+		ConnContext:       route.ConnContext,
 		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -106,7 +107,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	chores.Go(func() { s.checkStore(ctx) })
 
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- server.Serve(route.Listener(listener)) }()
 	select {
 	case err := <-failed:
 		return errors.Join(err, server.Close())

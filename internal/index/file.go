@@ -98,6 +98,11 @@ func (f *file) probe() error {
 	return f.err()
 }
 
+// checked is verify's usual case, small enough to be inlined: the blocks of two nearby bytes have passed.
+func (f *file) checked(offset, distance uint64) bool {
+	return f.verified[offset>>blockShift].Load() && f.verified[(offset+distance)>>blockShift].Load()
+}
+
 // verify checks the blocks that hold size (> 0) bytes from an offset in the body.
 func (f *file) verify(offset, size uint64) bool {
 	for block := offset >> blockShift; block <= (offset+size-1)>>blockShift; block++ {

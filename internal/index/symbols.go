@@ -68,7 +68,8 @@ type Frame struct {
 	Line          uint32
 	Column        uint32
 	Discriminator uint32
-	PlainFile     bool // see Routine.Plain
+	file          uint32 // its number
+	PlainFile     bool   // see Routine.Plain
 	HasEntry      bool
 	Entry         object.Offset // where the function or the inlined code is entered
 }
@@ -93,34 +94,33 @@ func (s *Symbols) Lookup(offset object.Offset, location *Location) error {
 		location.TableName = s.routine(name)
 	}
 
-	var frame Frame
+	location.Frames = append(location.Frames, Frame{})
 	first := part.get(partFirstLine)
 	if i, ok := s.lines.floor(uint64(offset-location.Start), first, first+part.get(partLines)); ok {
 		line := s.lines.row(i)
-		s.place(&frame, line, linePosition)
-		location.Frames = s.appendCalls(location.Frames, &frame, line.get(lineCall))
+		s.place(&location.Frames[0], line, linePosition, &Frame{})
+		location.Frames = s.appendCalls(location.Frames, line.get(lineCall))
 	}
+	frame := &location.Frames[len(location.Frames)-1]
 	frame.Routine = s.routine(part.get(partRoutine))
 	frame.Entry, frame.HasEntry = location.Start, flags&entryFlag != 0
 	if entry := part.get(partEntry); entry != 0 {
 		frame.Entry = object.Offset(entry - 1)
 	}
-	location.Frames = append(location.Frames, frame)
 	return s.file.err()
 }
 
-// appendCalls appends a frame for a call and each one around it. frame has
-// the innermost position, and is left with the outermost call's.
-func (s *Symbols) appendCalls(frames []Frame, frame *Frame, number uint64) []Frame {
+// appendCalls names the last frame after a call, and appends its caller, and so on outward. The last is left unnamed.
+func (s *Symbols) appendCalls(frames []Frame, number uint64) []Frame {
 	for number != 0 {
 		call := s.calls.row(number - 1)
-		frame.Routine = s.routine(call.get(callRoutine))
-		frame.Entry, frame.HasEntry = 0, false
+		frames = append(frames, Frame{})
+		inlined := &frames[len(frames)-2]
+		inlined.Routine = s.routine(call.get(callRoutine))
 		if entry := call.get(callEntry); entry != 0 {
-			frame.Entry, frame.HasEntry = object.Offset(entry-1), true
+			inlined.Entry, inlined.HasEntry = object.Offset(entry-1), true
 		}
-		frames = append(frames, *frame)
-		s.place(frame, call, callPosition)
+		s.place(&frames[len(frames)-1], call, callPosition, inlined)
 		parent := call.get(callParent)
 		if parent == 0 || parent >= number {
 			break
@@ -130,8 +130,12 @@ func (s *Symbols) appendCalls(frames []Frame, frame *Frame, number uint64) []Fra
 	return frames
 }
 
-func (s *Symbols) place(frame *Frame, r row, position int) {
-	frame.File, frame.PlainFile = s.path(r.get(position + positionFile))
+// place gives a frame its position. It is often in the same file as the frame inside it.
+func (s *Symbols) place(frame *Frame, r row, position int, inner *Frame) {
+	frame.file, frame.File, frame.PlainFile = r.get32(position+positionFile), inner.File, inner.PlainFile
+	if frame.file != inner.file || frame.file == 0 {
+		frame.File, frame.PlainFile = s.path(uint64(frame.file))
+	}
 	frame.Line = r.get32(position + positionLine)
 	frame.Column = r.get32(position + positionColumn)
 	frame.Discriminator = r.get32(position + positionDiscriminator)

@@ -53,8 +53,7 @@ func (t *table) row(i uint64) row {
 		return row{t, zeroRow[:]}
 	}
 	at := t.offset + i*t.stride
-	checked := f.verified[at>>blockShift].Load() && f.verified[(at+t.stride)>>blockShift].Load()
-	if !checked && !f.verify(at, t.stride+1) {
+	if !f.checked(at, t.stride) && !f.verify(at, t.stride+1) {
 		return row{t, zeroRow[:]}
 	}
 	return row{t, f.body[at:]}
@@ -107,7 +106,7 @@ func (t *table) bytes(offset, size uint64) []byte {
 		return nil
 	}
 	at := t.offset + offset
-	if !t.file.verify(at, size) {
+	if (size > blockSize || !t.file.checked(at, size-1)) && !t.file.verify(at, size) {
 		return nil
 	}
 	return t.file.body[at : at+size : at+size]

@@ -1,6 +1,8 @@
 package symbolicate
 
 import (
+	"slices"
+
 	"symbolserver/internal/demangle"
 	"symbolserver/internal/index"
 	"symbolserver/internal/object"
@@ -54,15 +56,17 @@ func (a *answers) name(s *stack.Stack, i int, answer *stack.FrameAnswer) {
 func describe(location *index.Location, answer *stack.FrameAnswer) {
 	answer.Status = stack.FunctionOnly
 	outermost := len(location.Frames) - 1
+	answer.Inlines = slices.Grow(answer.Inlines, outermost)[:outermost]
 	for i := range location.Frames {
-		f := &location.Frames[i]
-		answer.Place = stack.Place{Function: f.Function, Symbol: f.Symbol, File: f.File, Line: f.Line, Column: f.Column,
-			Plain: f.Plain && f.PlainFile}
+		f, place := &location.Frames[i], &answer.Place
+		if i < outermost {
+			place = &answer.Inlines[i]
+		}
+		// Field by field: a whole value would be built, and then copied.
+		place.Function, place.Symbol, place.File = f.Function, f.Symbol, f.File
+		place.Line, place.Column, place.Plain = f.Line, f.Column, f.Plain && f.PlainFile
 		if f.Line != 0 {
 			answer.Status = stack.Resolved
-		}
-		if i < outermost {
-			answer.Inlines = append(answer.Inlines, answer.Place)
 		}
 	}
 	answer.FunctionOffset, answer.HasFunctionOffset = uint64(answer.Offset-location.Start), true

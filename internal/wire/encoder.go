@@ -45,7 +45,26 @@ func (e *Encoder) PlainString(text string, plain bool) {
 }
 
 // Int writes a number in decimal.
-func (e *Encoder) Int(n int) { e.buf = strconv.AppendInt(e.buf, int64(n), 10) }
+func (e *Encoder) Int(n int) {
+	// Nearly all are lines and columns, of four digits at most.
+	if n < 0 || n > 9999 {
+		e.buf = strconv.AppendInt(e.buf, int64(n), 10)
+		return
+	}
+	u := uint(n)
+	switch {
+	case u < 10:
+		e.buf = append(e.buf, digit(u))
+	case u < 100:
+		e.buf = append(e.buf, digit(u/10), digit(u))
+	case u < 1000:
+		e.buf = append(e.buf, digit(u/100), digit(u/10), digit(u))
+	default:
+		e.buf = append(e.buf, digit(u/1000), digit(u/100), digit(u/10), digit(u))
+	}
+}
+
+func digit(n uint) byte { return '0' + byte(n%10) }
 
 // Hex writes a number as the JSON string "0x…".
 func (e *Encoder) Hex(n uint64) { e.buf = append(appendHex(append(e.buf, '"'), n), '"') }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -110,6 +111,15 @@ func TestAnyNameIsWrittenAsTheStandardLibraryReadsIt(t *testing.T) {
 		}
 		if err := json.Unmarshal(answers.json(t), &reply); err != nil || reply.Stacks[0].Frames[0].Function != string([]rune(name)) {
 			t.Fatalf("read as %+v, error %v", reply, err)
+		}
+	}
+}
+
+func TestIntIsWrittenAsStrconvDoes(t *testing.T) {
+	for n := -1; n < 10_010; n++ {
+		var e Encoder
+		if e.Int(n); string(e.buf) != strconv.Itoa(n) {
+			t.Fatalf("%d is written as %s", n, e.buf)
 		}
 	}
 }

@@ -115,6 +115,10 @@ type target struct {
 
 // resolveReferences finds each reference's module, and appends those that only frames name.
 func (b *requestBuilder) resolveReferences() ([]target, error) {
+	if len(b.request.Modules) == 0 && len(b.references) == 1 && b.references[0].index == 0 {
+		b.request.Modules = []stack.Module{b.references[0].module}
+		return make([]target, 1), nil
+	}
 	directory := newModuleDirectory(b.request, b.references)
 	listed := len(b.request.Modules)
 	targets := make([]target, len(b.references))

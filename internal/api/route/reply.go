@@ -114,7 +114,7 @@ func (c *Call) send(p []byte) (total int, err error) {
 			c.allowWrite(time.Now())
 		}
 		var n int
-		n, err = c.writer.Write(p[total:min(total+writePiece, len(p))])
+		n, err = c.write(p[total:min(total+writePiece, len(p))])
 		total += n
 		c.sent += int64(n)
 	}
