@@ -95,8 +95,8 @@ func (s *Symbols) Lookup(offset object.Offset, location *Location) error {
 	}
 
 	location.Frames = append(location.Frames, Frame{})
-	first := part.get(partFirstLine)
-	if i, ok := s.lines.floor(uint64(offset-location.Start), first, first+part.get(partLines)); ok {
+	within, first, lines := uint64(offset-location.Start), part.get(partFirstLine), part.get(partLines)
+	if i, ok := s.lines.floorNear(within, first, first+lines, first+within*lines/max(location.Size, 1)); ok {
 		line := s.lines.row(i)
 		s.place(&location.Frames[0], line, linePosition, &Frame{})
 		location.Frames = s.appendCalls(location.Frames, line.get(lineCall))

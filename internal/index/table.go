@@ -96,6 +96,20 @@ func (t *table) floor(key, first, end uint64) (i uint64, ok bool) {
 	return low - 1, low > first
 }
 
+// floorNear is floor for a caller that can guess the row. Widening from there
+// reads fewer places in memory than halving from the ends, and those are the cost.
+func (t *table) floorNear(key, first, end, guess uint64) (i uint64, ok bool) {
+	low, high := first, end
+	for step := uint64(8); low <= guess && guess < high; step *= 4 {
+		if t.row(guess).get(0) <= key {
+			low, guess = guess, guess+step
+		} else {
+			high, guess = guess, guess-step // below 0 it wraps, and so ends the loop
+		}
+	}
+	return t.floor(key, low, high)
+}
+
 // bytes returns part of a table that was written as a blob.
 func (t *table) bytes(offset, size uint64) []byte {
 	if size == 0 {

@@ -44,3 +44,30 @@ func TestRowsOfAnyWidthsReadBackWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestAnyGuessFindsTheSameRow(t *testing.T) {
+	const count = 3000
+	var table rows[uint64]
+	for i := range uint64(count) {
+		table.add(10 + 3*i)
+	}
+	var data bytes.Buffer
+	w := newWriter(&data, symbolsKind)
+	writeRows(w, &table)
+	if err := w.finish(&Meta{}); err != nil {
+		t.Fatal(err)
+	}
+	f, _, err := openFile(data.Bytes(), symbolsKind, 2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 20_000 {
+		key, first := random.Uint64N(3*count+50), random.Uint64N(count)
+		end := first + random.Uint64N(count-first+1)
+		i, ok := f.tables[0].floorNear(key, first, end, random.Uint64N(count+5))
+		if wantOK := first < end && key >= 10+3*first; ok != wantOK || ok && i != min((key-10)/3, end-1) {
+			t.Fatalf("key %d in rows %d to %d: row %d, %v", key, first, end, i, ok)
+		}
+	}
+}
