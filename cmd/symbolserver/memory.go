@@ -30,21 +30,22 @@ func heapShare(limit int64) int64 {
 	return limit - max(limit/10, min(limit/4, largestAllocation))
 }
 
-// spareSmallHeaps lets the heap reach 32 MB between collections, unless GOGC is
-// set. Go starts at 4 MB: an index build, which has next to no garbage, would
-// collect four times on its way up, and a warm server many times a second.
+// spareSmallHeaps lets the heap reach 40 MiB before the first collection, and
+// 24 MiB between later ones, unless GOGC is set. Go starts at 4 MiB: an index
+// build, which has next to no garbage, would collect four times on its way up,
+// and a warm server many times a second.
 func spareSmallHeaps() {
-	const floor, goFloor, usualPercent = 32 << 20, 4 << 20, 100
+	const first, floor, goFloor, usualPercent = 40 << 20, 24 << 20, 4 << 20, 100
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	var adjust func(live uint64)
-	adjust = func(live uint64) {
-		debug.SetGCPercent(max(int(100*floor/max(live, goFloor))-100, usualPercent))
+	var adjust func(percent int)
+	adjust = func(percent int) {
+		debug.SetGCPercent(max(percent, usualPercent))
 		runtime.AddCleanup(new(*int), func(sample []metrics.Sample) { // after the next collection
 			metrics.Read(sample)
-			adjust(sample[0].Value.Uint64())
+			adjust(int(100*floor/max(sample[0].Value.Uint64(), goFloor)) - 100)
 		}, []metrics.Sample{{Name: "/gc/heap/live:bytes"}})
 	}
-	adjust(0)
+	adjust(100 * first / goFloor)
 }
