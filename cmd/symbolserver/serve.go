@@ -10,6 +10,7 @@ import (
 	"net/http/pprof"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -73,6 +74,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	config.Loopback = api.IsLoopback(listener.Addr())
 
 	memoryLimit := fitMemory()
+	runtime.GC() // the room before the first collection is for commands: a server keeps to the later, smaller floor
 	sources, err := c.config()
 	if err != nil {
 		return err
