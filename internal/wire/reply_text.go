@@ -114,6 +114,8 @@ func whyBare(a *stack.FrameAnswer, module *stack.ModuleAnswer) string {
 		return "in no listed module"
 	case a.Status == stack.NoSymbol:
 		return "no function covers this address"
+	case module.Status == stack.ModuleMissing && len(module.Candidates) > 0:
+		return "no debug file for " + module.DebugID + ": the one of this name is from another build"
 	case module.Status == stack.ModuleMissing && module.ID != "":
 		return "no debug file for " + module.DebugID
 	}
