@@ -4,7 +4,7 @@
 #   scripts/release.sh [-o FOLDER] [OS/ARCH]...
 #
 # It needs Go, git, GNU tar and, for Linux targets, dpkg-deb. VERSION overrides
-# the version that git's tags give. The same commit and tools give the same bytes.
+# the version that git's tags give.
 set -euo pipefail
 umask 022
 
