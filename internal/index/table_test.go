@@ -6,6 +6,22 @@ import (
 	"testing"
 )
 
+// writeAndOpen returns an index whose table 0 has these rows.
+func writeAndOpen(t *testing.T, table *rows[uint64]) *file {
+	t.Helper()
+	var data bytes.Buffer
+	w := newWriter(&data, symbolsKind)
+	writeRows(w, table)
+	if err := w.finish(&Meta{}); err != nil {
+		t.Fatal(err)
+	}
+	f, _, err := openFile(data.Bytes(), symbolsKind, 2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
 func TestRowsOfAnyWidthsReadBackWhole(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range 300 {
@@ -25,16 +41,7 @@ func TestRowsOfAnyWidthsReadBackWhole(t *testing.T) {
 			table.add(want[i]...)
 		}
 
-		var data bytes.Buffer
-		w := newWriter(&data, symbolsKind)
-		writeRows(w, &table)
-		if err := w.finish(&Meta{}); err != nil {
-			t.Fatal(err)
-		}
-		f, _, err := openFile(data.Bytes(), symbolsKind, 2)
-		if err != nil {
-			t.Fatal(err)
-		}
+		f := writeAndOpen(t, &table)
 		for i, values := range want {
 			for column, value := range values {
 				if got := f.tables[0].row(uint64(i)).get(column); got != value || f.err() != nil {
@@ -51,16 +58,7 @@ func TestAnyGuessFindsTheSameRow(t *testing.T) {
 	for i := range uint64(count) {
 		table.add(10 + 3*i)
 	}
-	var data bytes.Buffer
-	w := newWriter(&data, symbolsKind)
-	writeRows(w, &table)
-	if err := w.finish(&Meta{}); err != nil {
-		t.Fatal(err)
-	}
-	f, _, err := openFile(data.Bytes(), symbolsKind, 2)
-	if err != nil {
-		t.Fatal(err)
-	}
+	f := writeAndOpen(t, &table)
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 20_000 {
 		key, first := random.Uint64N(3*count+50), random.Uint64N(count)

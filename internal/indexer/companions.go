@@ -22,7 +22,7 @@ func Companions(image object.Image) []object.Companion {
 	if h := image.Header(); h.Format != object.ELF || !h.HasDWARF() || !h.Stores(".debug_addr") {
 		return list
 	}
-	sections, _, err := (&module{spawn: func(work func()) { work() }}).loadSections(image, "")
+	sections, _, err := loadSections(serially, image, "")
 	if err != nil {
 		return list
 	}

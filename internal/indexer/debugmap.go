@@ -60,7 +60,7 @@ func (m *module) readDebugMap(ctx context.Context, binary debugmap.Binary, use f
 		if len(running) == 2*runtime.GOMAXPROCS(0) {
 			finishOldest()
 		}
-		running = append(running, inBackground(m, func() (mappedUnits, error) {
+		running = append(running, inBackground(m.spawn, func() (mappedUnits, error) {
 			return readObject(ctx, binary, entry, openSource)
 		}))
 	}
@@ -93,8 +93,6 @@ func readObject(ctx context.Context, binary debugmap.Binary, entry macho.MappedO
 	if entry.Member != "" {
 		name += "(" + entry.Member + ")"
 	}
-	// This is one of the build's workers, and must not wait for another.
-	alone := &module{spawn: func(work func()) { work() }}
 	err = mapfile.Guard(func() error {
 		source, err := openSource()
 		if err != nil {
@@ -104,11 +102,11 @@ func readObject(ctx context.Context, binary debugmap.Binary, entry macho.MappedO
 		if err != nil {
 			return err
 		}
-		sections, err := alone.wholeSections(file, "")
+		sections, err := wholeSections(serially, file, "")
 		if err != nil {
 			return err
 		}
-		in := dwarfline.Input{Sections: *sections, Live: file.Header().CodeRanges(), Spawn: alone.spawn}
+		in := dwarfline.Input{Sections: *sections, Live: file.Header().CodeRanges(), Spawn: serially}
 		skipped, err := dwarfline.Read(ctx, in, func(unit *object.Unit) { read.units = append(read.units, file.Place(unit)) })
 		for _, warning := range skipped {
 			read.warnings = append(read.warnings, "in "+name+", "+warning)

@@ -19,7 +19,7 @@ func (m *module) dwarfSource(image object.Image) *source {
 		return nil
 	}
 	return &source{image, func(ctx context.Context, use func(*object.Unit)) ([]string, error) {
-		sections, warnings, err := m.loadSections(image, "")
+		sections, warnings, err := loadSections(m.spawn, image, "")
 		if err != nil {
 			return nil, err
 		}
@@ -43,7 +43,7 @@ func (m *module) dwarfSource(image object.Image) *source {
 // loadSections reads the DWARF sections whose names end in suffix. Inflating
 // is most of a compressed file's cost, so all are inflated at once. A section
 // that cannot be read is left out, with a warning.
-func (m *module) loadSections(image object.Image, suffix string) (sections *dwarfline.Sections, warnings []string, fault error) {
+func loadSections(spawn func(work func()), image object.Image, suffix string) (sections *dwarfline.Sections, warnings []string, fault error) {
 	sections = new(dwarfline.Sections)
 	fields := sections.Fields()
 	header := image.Header()
@@ -57,7 +57,7 @@ func (m *module) loadSections(image object.Image, suffix string) (sections *dwar
 		loads[i] = func() ([]byte, error) { return image.Section(name + suffix) }
 		// This goroutine takes the largest, which decides how long it all takes.
 		if i > 0 && header.Section(name+suffix).Compressed {
-			loads[i] = inBackground(m, loads[i])
+			loads[i] = inBackground(spawn, loads[i])
 		}
 	}
 	for i, name := range largestFirst {
@@ -75,8 +75,8 @@ func (m *module) loadSections(image object.Image, suffix string) (sections *dwar
 }
 
 // wholeSections is loadSections for a companion, which is of no use in part.
-func (m *module) wholeSections(image object.Image, suffix string) (*dwarfline.Sections, error) {
-	sections, warnings, err := m.loadSections(image, suffix)
+func wholeSections(spawn func(work func()), image object.Image, suffix string) (*dwarfline.Sections, error) {
+	sections, warnings, err := loadSections(spawn, image, suffix)
 	if err == nil && len(warnings) > 0 {
 		err = errors.New(warnings[0])
 	}
@@ -94,19 +94,17 @@ func (m *module) loadSupplement(companion object.Companion) (*dwarfline.Sections
 	if companion.ID != "" && !image.Header().Is(companion.ID) {
 		return nil, errors.New("the file of that name is from another build")
 	}
-	return m.wholeSections(image, "")
+	return wholeSections(m.spawn, image, "")
 }
 
 // splitUnits returns a function that finds a skeleton's unit: in the package if there is one, or else in its own file.
 func (m *module) splitUnits(main *dwarfline.Sections) func(dwarfline.Skeleton) (*dwarfline.Sections, error) {
-	// The caller is one of the build's workers, and must not wait for another.
-	alone := &module{spawn: func(work func()) { work() }}
 	openPackage := sync.OnceValues(func() (*dwarfline.Package, error) {
 		image, err := m.companions.image(packageOf(dwarfline.Skeletons(*main)))
 		if err != nil {
 			return nil, err
 		}
-		sections, err := alone.wholeSections(image, ".dwo")
+		sections, err := wholeSections(serially, image, ".dwo")
 		if err != nil {
 			return nil, err
 		}
@@ -127,6 +125,6 @@ func (m *module) splitUnits(main *dwarfline.Sections) func(dwarfline.Skeleton) (
 		if err != nil {
 			return nil, cmp.Or(packageErr, err)
 		}
-		return alone.wholeSections(image, ".dwo")
+		return wholeSections(serially, image, ".dwo")
 	}
 }

@@ -38,7 +38,7 @@ func BuildSymbols(ctx context.Context, w io.Writer, in Input) error {
 	if err != nil {
 		return err
 	}
-	m.symbols = inBackground(m, func() (*symbolTable, error) { return readSymbols(m), nil })
+	m.symbols = inBackground(m.spawn, func() (*symbolTable, error) { return readSymbols(m), nil })
 	b := newBuilder(w, &m.meta, m.symbols)
 	err = m.readUnits(ctx, b.addUnit)
 	table, symbolsErr := m.symbols()

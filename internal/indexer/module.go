@@ -109,9 +109,12 @@ func ownSource(image object.Image) *source {
 	return &source{image, func(_ context.Context, use func(*object.Unit)) ([]string, error) { return units.Units(use), nil }}
 }
 
+// serially is the spawn of a build's own workers, which must not wait for another.
+func serially(work func()) { work() }
+
 // inBackground starts some work, and returns a function that waits for its
 // result. That must be called before the files are unmapped.
-func inBackground[T any](m *module, work func() (T, error)) func() (T, error) {
+func inBackground[T any](spawn func(work func()), work func() (T, error)) func() (T, error) {
 	result := sync.OnceValues(func() (value T, err error) {
 		err = mapfile.Guard(func() (err error) {
 			value, err = work()
@@ -119,6 +122,6 @@ func inBackground[T any](m *module, work func() (T, error)) func() (T, error) {
 		})
 		return value, err
 	})
-	m.spawn(func() { _, _ = result() })
+	spawn(func() { _, _ = result() })
 	return result
 }

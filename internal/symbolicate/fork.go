@@ -9,7 +9,7 @@ import (
 
 // fork is a request's answers for one more goroutine. It borrows their pins.
 type fork struct {
-	answers
+	*answers
 	parent   *answers
 	borrowed []moduleUse // its uses as they began
 }
@@ -17,10 +17,15 @@ type fork struct {
 // Fork implements stack.Forker.
 func (a *answers) Fork() stack.Answers {
 	a.stopPrefetch() // the fork is a second core's work already
-	return &fork{parent: a, borrowed: slices.Clone(a.uses), answers: answers{
+	return &fork{parent: a, borrowed: slices.Clone(a.uses), answers: a.snapshot()}
+}
+
+// snapshot copies what looking frames up can change, for another goroutine.
+func (a *answers) snapshot() *answers {
+	return &answers{
 		Symbolicator: a.Symbolicator, ctx: a.ctx, request: a.request, layout: a.layout, hasTrampolines: a.hasTrampolines,
 		modules: slices.Clone(a.modules), uses: slices.Clone(a.uses), location: new(index.Location),
-	}}
+	}
 }
 
 // Close gives the parent what the fork has counted and learnt.

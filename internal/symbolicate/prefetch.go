@@ -6,7 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"symbolserver/internal/index"
 	"symbolserver/internal/mapfile"
 	"symbolserver/internal/stack"
 )
@@ -30,8 +29,8 @@ func (a *answers) startPrefetch() {
 		return
 	}
 	a.prefetch = new(prefetch)
-	// The reply may change a module's status as it goes.
-	snapshot := &answers{request: a.request, layout: a.layout, prefetch: a.prefetch, modules: slices.Clone(a.modules), uses: slices.Clone(a.uses)}
+	snapshot := a.snapshot()
+	snapshot.prefetch = a.prefetch
 	a.prefetch.running.Go(func() {
 		_ = mapfile.Guard(snapshot.demangleAhead) // the reply meets any damage for itself
 	})
@@ -45,7 +44,6 @@ func (a *answers) stopPrefetch() {
 }
 
 func (a *answers) demangleAhead() error {
-	var location index.Location
 	idle := 0
 	for i := range slices.Backward(a.request.Stacks) {
 		s := &a.request.Stacks[i]
@@ -63,7 +61,7 @@ func (a *answers) demangleAhead() error {
 			offset, _ := a.instruction(s, j, &located)
 			symbols := a.uses[located.Module].pin.Value()
 			remembered := symbols.HeapBytes()
-			if err := symbols.Lookup(offset, &location); err != nil {
+			if err := symbols.Lookup(offset, a.location); err != nil {
 				return err
 			}
 			if idle++; symbols.HeapBytes() > remembered {
