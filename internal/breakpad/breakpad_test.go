@@ -211,6 +211,7 @@ func TestOtherTextIsNoSymbolFile(t *testing.T) {
 func FuzzOpen(f *testing.F) {
 	f.Add([]byte(shop(f)))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		testenv.BoundAllocation(t, len(data))
 		if file, err := Open(data); err == nil {
 			objecttest.Exercise(t, file)
 			file.StackRecords(func([]byte) {})

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"symbolserver/internal/cfi"
+	"symbolserver/internal/testenv"
 )
 
 const rbx = 3
@@ -80,7 +81,8 @@ func FuzzRule(f *testing.F) {
 	row := cfi.AMD64.FrameRecordRow()
 	row.Registers[rbx] = cfi.Place{How: cfi.ExpressionSaved, Expression: "\x77\x08\x12\x28\x01\x00\x30"}
 	f.Add(string(row.Rule()))
-	f.Fuzz(func(_ *testing.T, packed string) {
+	f.Fuzz(func(t *testing.T, packed string) {
+		testenv.BoundAllocation(t, len(packed))
 		if rule := cfi.Rule(packed); rule.Valid() {
 			rule.Row()
 			apply(rule)

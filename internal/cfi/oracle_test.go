@@ -182,7 +182,10 @@ func fuzzSection(f *testing.F, name string, fixtures []string, read func(*cfi.CP
 	for _, fixture := range fixtures {
 		f.Add(section(f, openImage(f, testenv.Fixture(f, "unwind/"+fixture)), name).Bytes)
 	}
-	f.Fuzz(func(t *testing.T, data []byte) { checkTables(t, data, read) })
+	f.Fuzz(func(t *testing.T, data []byte) {
+		testenv.BoundAllocation(t, len(data))
+		checkTables(t, data, read)
+	})
 }
 
 // checkTables reads data for each CPU, and checks that the table is in order and its rules can be applied.
@@ -222,6 +225,7 @@ func FuzzReadFrames(f *testing.F) {
 func FuzzReadBreakpad(f *testing.F) {
 	f.Add([]byte("STACK CFI INIT 10 20 .cfa: $rsp 8 + .ra: .cfa -8 + ^\nSTACK CFI 11 .cfa: sp 16 @ 32 + x29: .cfa 16 - ^\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		testenv.BoundAllocation(t, len(data))
 		checkTables(t, data, func(cpu *cfi.CPU, data []byte, sink cfi.Sink) { cfi.ReadBreakpad(cpu, records(string(data)), 0, sink) })
 	})
 }

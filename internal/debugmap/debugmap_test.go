@@ -130,6 +130,7 @@ func FuzzOpen(f *testing.F) {
 	f.Add(fixture(f, "arm64-O2", "main.o"))
 	f.Add(fixture(f, "arm64-O2", "libscene.a"))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		testenv.BoundAllocation(t, len(data))
 		for _, entry := range []macho.MappedObject{plain, member} {
 			o, err := openObject(data, binary, entry)
 			for i := 0; err == nil && i < len(o.moves); i++ {

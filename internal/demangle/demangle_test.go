@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"symbolserver/internal/testenv"
 )
 
 func expectNames(t *testing.T, names map[string]string) {
@@ -141,6 +143,7 @@ func FuzzName(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, symbol string) {
+		testenv.BoundAllocation(t, len(symbol))
 		if name := Name(symbol); name != symbol && (name == "" || len(name) > 1<<maxNameBits+len(symbol)) {
 			t.Errorf("Name(%q) has %d bytes", symbol, len(name))
 		}

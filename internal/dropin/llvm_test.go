@@ -109,6 +109,7 @@ func FuzzRequest(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
+		testenv.BoundAllocation(t, len(line))
 		l, err := ParseLLVM([]string{"--output-style=JSON"})
 		check(t, err)
 		r, _ := l.parseRequest(line)

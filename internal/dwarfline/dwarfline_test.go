@@ -206,6 +206,7 @@ func FuzzRead(f *testing.F) {
 	}
 	text := []byte(strings.Repeat("name\x00", 200))
 	f.Fuzz(func(t *testing.T, info, abbrev, line, ranges, addr, offsets []byte) {
+		testenv.BoundAllocation(t, len(info)+len(abbrev)+len(line)+len(ranges)+len(addr)+len(offsets))
 		s := Sections{Info: info, Abbrev: abbrev, Line: line, Ranges: ranges, RngLists: ranges, Addr: addr, StrOffsets: offsets, Str: text, LineStr: text}
 		in := Input{Sections: s, Supplement: &s, Live: []object.Range{{Start: 1, End: 1 << 40}}, Split: func(Skeleton) (*Sections, error) { return &s, nil }}
 		if warnings := strings.Join(read(t, in).warnings, "\n"); strings.Contains(warnings, errPanic.Error()) {
@@ -225,6 +226,7 @@ func FuzzPackage(f *testing.F) {
 	}
 	section := make([]byte, 4096)
 	f.Fuzz(func(t *testing.T, index []byte) {
+		testenv.BoundAllocation(t, len(index))
 		p, err := OpenPackage(Sections{Info: section, Abbrev: section, StrOffsets: section, RngLists: section}, index)
 		if err != nil {
 			return

@@ -338,6 +338,7 @@ func FuzzOpen(f *testing.F) {
 	clear(headless[40:48])
 	f.Add(headless)
 	f.Fuzz(func(t *testing.T, data []byte) {
+		testenv.BoundAllocation(t, len(data))
 		if file, err := Open(data); err == nil {
 			objecttest.Exercise(t, file)
 			_, _ = file.WithPointers(".data")

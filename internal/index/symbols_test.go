@@ -12,6 +12,7 @@ import (
 
 	"symbolserver/internal/mapfile"
 	"symbolserver/internal/object"
+	"symbolserver/internal/testenv"
 )
 
 const (
@@ -166,6 +167,7 @@ func reseal(data []byte) {
 func FuzzSymbols(f *testing.F) {
 	f.Add(sampleIndex(f, 3), uint64(functionSize-1))
 	f.Fuzz(func(t *testing.T, data []byte, offset uint64) {
+		testenv.BoundAllocation(t, len(data))
 		data = bytes.Clone(data)
 		reseal(data)
 		symbols, err := OpenSymbols(data)

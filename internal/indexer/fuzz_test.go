@@ -18,6 +18,7 @@ func FuzzBuildSymbols(f *testing.F) {
 		f.Add(testenv.Read(f, testenv.Fixture(f, name)))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
+		testenv.BoundAllocation(t, len(data))
 		images, err := objfile.Open(data)
 		if err != nil {
 			return

@@ -142,6 +142,7 @@ func FuzzDeflate(f *testing.F) {
 		f.Add(compress(f, sample(random, 3000), level), uint16(3000))
 	}
 	f.Fuzz(func(t *testing.T, stream []byte, size uint16) {
+		testenv.BoundAllocation(t, len(stream))
 		got, err := Zlib(stream, uint64(size))
 		r, wantErr := zlib.NewReader(bytes.NewReader(stream))
 		if wantErr != nil || stream[1]&0x20 != 0 {

@@ -289,6 +289,7 @@ func FuzzOpen(f *testing.F) {
 		f.Add(fixture(f, name))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
+		testenv.BoundAllocation(t, len(data))
 		parts, _ := Slices(data)
 		for _, part := range parts {
 			if file, err := Open(part.Data); err == nil {

@@ -10,6 +10,7 @@ import (
 	"symbolserver/internal/minidump"
 	write "symbolserver/internal/minidump/minidumptest"
 	"symbolserver/internal/object"
+	"symbolserver/internal/testenv"
 )
 
 // counting returns registers that hold first, first+1 and so on.
@@ -144,6 +145,7 @@ func FuzzParse(f *testing.F) {
 	d.FullMemory, d.Aligned, d.Processor, d.System = true, true, write.X86, write.Windows
 	f.Add(d.Bytes())
 	f.Fuzz(func(t *testing.T, data []byte) {
+		testenv.BoundAllocation(t, len(data))
 		if dump, err := minidump.Parse(data); err == nil && len(dump.Threads) == 0 {
 			t.Error("a dump with no threads")
 		}

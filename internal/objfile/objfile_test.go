@@ -93,6 +93,7 @@ func FuzzOpen(f *testing.F) {
 		f.Add(fixture(f, name))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
+		testenv.BoundAllocation(t, len(data))
 		slices, err := Open(data)
 		if err == nil && (len(slices) == 0 || !Sniff(head(data))) {
 			t.Errorf("%d slices of a file that sniffs %t", len(slices), Sniff(head(data)))

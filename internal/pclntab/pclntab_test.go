@@ -188,6 +188,7 @@ func FuzzUnits(f *testing.F) {
 		f.Add(offset, []byte{0xf0, 0xff})
 	}
 	f.Fuzz(func(t *testing.T, offset uint32, patch []byte) {
+		testenv.BoundAllocation(t, len(data))
 		place := table[int(offset)%len(table):]
 		defer copy(place, bytes.Clone(place[:min(len(place), len(patch))]))
 		copy(place, patch)

@@ -49,6 +49,7 @@ func TestAProfileCutShortIsRefused(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(small())
 	f.Fuzz(func(t *testing.T, data []byte) {
+		testenv.BoundAllocation(t, len(data))
 		Is(data)
 		p, err := Parse(data, Limits{})
 		if err != nil {

@@ -29,7 +29,10 @@ func fuzzFormat(f *testing.F, name string) {
 		}
 	}
 	only := slices.DeleteFunc(slices.Clone(formats), func(f format) bool { return f.name != name })
-	f.Fuzz(func(t *testing.T, text string) { checkAnyInput(t, text, only) })
+	f.Fuzz(func(t *testing.T, text string) {
+		testenv.BoundAllocation(t, len(text))
+		checkAnyInput(t, text, only)
+	})
 }
 
 func checkAnyInput(t *testing.T, text string, candidates []format) {
@@ -52,7 +55,10 @@ func FuzzFilterLog(f *testing.F) {
 	for _, file := range fixtureNames(f) {
 		f.Add(fixture(f, file))
 	}
-	f.Fuzz(checkFilterCopies)
+	f.Fuzz(func(t *testing.T, text string) {
+		testenv.BoundAllocation(t, len(text))
+		checkFilterCopies(t, text)
+	})
 }
 
 func checkFilterCopies(t *testing.T, text string) {

@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"howett.net/plist"
+
+	"symbolserver/internal/testenv"
 )
 
 func TestOnlyTheTopDictionaryOfAPlistCounts(t *testing.T) {
@@ -25,6 +27,7 @@ func FuzzReadBundle(f *testing.F) {
 	}
 	f.Add([]byte("<plist><dict>" + strings.Repeat("<array>", 1000)))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		testenv.BoundAllocation(t, len(data))
 		if bundle := readBundle(data); len(bundle.AppVersion+bundle.Build) > 2*maxPlistText {
 			t.Errorf("read %+v", bundle)
 		}

@@ -379,6 +379,7 @@ func FuzzRead(f *testing.F) {
 	o := options(f)
 	o.MaxBytes = 4 << 20
 	f.Fuzz(func(t *testing.T, body []byte) {
+		testenv.BoundAllocation(t, len(body))
 		tree, err := unpack.Read(context.Background(), "", bytes.NewReader(body), o)
 		if errors.Is(err, unpack.ErrTooLarge) || errors.Is(err, unpack.ErrUnreadable) {
 			return

@@ -40,6 +40,7 @@ func FuzzThreads(f *testing.F) {
 	}
 	var unwinder Unwinder
 	f.Fuzz(func(t *testing.T, program uint8, registers []byte, address uint64, memory []byte, scan bool) {
+		testenv.BoundAllocation(t, len(registers)+len(memory))
 		r := recordings[int(program)%len(recordings)]
 		thread := Thread{Stack: cfi.Memory{Address: object.Address(address), Bytes: memory}}
 		for register := range r.cpu().PC + 1 {
@@ -58,6 +59,7 @@ func FuzzCode(f *testing.F) {
 	}
 	var unwinder Unwinder
 	f.Fuzz(func(t *testing.T, code []byte, at uint16) {
+		testenv.BoundAllocation(t, len(code))
 		for _, cpu := range []*cfi.CPU{cfi.ARM64, cfi.AMD64} {
 			pc := app + uint64(at)
 			thread := newThread(cpu, map[string]uint64{"pc": pc, "fp": stackStart}, slices.Repeat([]uint64{pc + 4}, 16)...)

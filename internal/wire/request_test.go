@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"symbolserver/internal/stack"
+	"symbolserver/internal/testenv"
 )
 
 const (
@@ -154,6 +155,7 @@ func FuzzReadRequest(f *testing.F) {
 	f.Add([]byte(fullSample))
 	f.Add([]byte(textSample))
 	f.Fuzz(func(t *testing.T, body []byte) {
+		testenv.BoundAllocation(t, len(body))
 		IsRequest(body)
 		request, err := ReadRequest(body, Options{MaxFrames: 1000, MaxModules: 100})
 		if _, explained := errors.AsType[*RequestError](err); explained {

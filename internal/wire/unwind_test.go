@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"symbolserver/internal/cfi"
+	"symbolserver/internal/testenv"
 	"symbolserver/internal/wire"
 )
 
@@ -67,6 +68,7 @@ func TestBadUnwindRequestNamesThePlace(t *testing.T) {
 func FuzzReadUnwindRequest(f *testing.F) {
 	f.Add([]byte(unwindRequest))
 	f.Fuzz(func(t *testing.T, body []byte) {
+		testenv.BoundAllocation(t, len(body))
 		request, err := wire.ReadUnwindRequest(body, wire.Options{})
 		if _, refused := errors.AsType[*wire.RequestError](err); !refused && (err != nil || cfi.CPUOf(request.Arch) == nil) {
 			t.Errorf("%+v, %v", request, err)

@@ -9,6 +9,7 @@ import (
 
 	"symbolserver/internal/api/route"
 	"symbolserver/internal/stack"
+	"symbolserver/internal/testenv"
 )
 
 // FuzzReadRequest holds the scanner to the standard library's reading of the stacks that it accepts.
@@ -16,6 +17,7 @@ func FuzzReadRequest(f *testing.F) {
 	f.Add(`{"memoryMap":[["a","b"],["",""]],"stacks":[[[0,1],[-1,18446744073709551615]],[],[[1,-1]]]}`)
 	f.Add(`{"version":5,"jobs":[{"stacks":[ [ [ 0 , 12 ] ] ],"memoryMap":[["a\n","00112233445566778899AABBCCDDEEFF0"]]}]}`)
 	f.Fuzz(func(t *testing.T, body string) {
+		testenv.BoundAllocation(t, len(body))
 		r, err := readRequest([]byte(body), &route.Limits{MaxFrames: 100, MaxModules: 10})
 		if err != nil {
 			return

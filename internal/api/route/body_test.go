@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"symbolserver/internal/testenv"
 	"symbolserver/internal/unpack/unpacktest"
 )
 
@@ -19,6 +20,7 @@ func FuzzBody(f *testing.F) {
 	}
 	limits := Limits{MaxRequest: 40_000, RequestMemory: 1 << 20}
 	f.Fuzz(func(t *testing.T, sent []byte, chunked bool) {
+		testenv.BoundAllocation(t, len(sent))
 		var from io.Reader = bytes.NewReader(sent)
 		if chunked {
 			from = io.MultiReader(from)

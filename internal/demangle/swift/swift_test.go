@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"symbolserver/internal/testenv"
 )
 
 func TestGrammar(t *testing.T) {
@@ -136,6 +138,7 @@ func FuzzDemangle(f *testing.F) {
 	f.Add("_TtGCC4Shop3BoxP2_A3LidT1xSi__PS_1P__")
 	f.Add(doubling(8))
 	f.Fuzz(func(t *testing.T, symbol string) {
+		testenv.BoundAllocation(t, len(symbol))
 		name, ok := Demangle(symbol)
 		if len(name) > maxText || !ok && name != "" {
 			t.Errorf("Demangle(%q) = %d bytes, %v", symbol, len(name), ok)

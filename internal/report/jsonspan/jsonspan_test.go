@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"symbolserver/internal/testenv"
 )
 
 func objects(t *testing.T, text string) []Value {
@@ -72,6 +74,7 @@ func decode(v Value) any {
 func FuzzScan(f *testing.F) {
 	f.Add(`{"a": [1, -2.5e+3, {"b": "\u00e9\/"}, [], {}], "c": null, "d": true}`)
 	f.Fuzz(func(t *testing.T, text string) {
+		testenv.BoundAllocation(t, len(text))
 		var want map[string]any
 		valid := json.Unmarshal([]byte(text), &want) == nil && len(want) > 0 && utf8.ValidString(text)
 		found := objects(t, text)

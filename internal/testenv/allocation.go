@@ -1,0 +1,29 @@
+package testenv
+
+import (
+	"runtime/metrics"
+	"testing"
+)
+
+// What a parser and its test may allocate in all, kept or not. The ratio is twice the most that deflate can expand.
+const (
+	allocationFloor = 16 << 20
+	allocationRatio = 2064
+)
+
+// BoundAllocation fails the test if the rest of it allocates out of proportion to an input of so many bytes.
+// The count is the whole process's, so nothing may run beside the test.
+func BoundAllocation(t testing.TB, inputBytes int) {
+	before := allocatedBytes()
+	t.Cleanup(func() {
+		if allocated := allocatedBytes() - before; allocated > allocationFloor+allocationRatio*uint64(inputBytes) {
+			t.Errorf("%d bytes were allocated for an input of %d", allocated, inputBytes)
+		}
+	})
+}
+
+func allocatedBytes() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
