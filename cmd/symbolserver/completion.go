@@ -21,9 +21,9 @@ func (completionCommand) Help() string {
     symbolserver completion fish > ~/.config/fish/completions/symbolserver.fish`
 }
 
-func (c *completionCommand) Run(call *kong.Context) error {
+func (c *completionCommand) Run() error {
 	script := map[string]func([]*kong.Node) string{"bash": bashScript, "zsh": zshScript, "fish": fishScript}[c.Shell]
-	_, err := os.Stdout.WriteString(script(call.Model.Children))
+	_, err := os.Stdout.WriteString(script(newParser(new(commands)).Model.Children))
 	return err
 }
 

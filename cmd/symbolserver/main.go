@@ -5,11 +5,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
 )
@@ -72,12 +75,23 @@ func run(ctx context.Context, args []string) error {
 	case args[1] == "--version":
 		return versionCommand{}.Run()
 	}
-	call, err := newParser(new(commands)).Parse(args[1:])
+	call, err := newParser(commandsFor(args[1])).Parse(args[1:])
 	if err != nil {
 		return wrongCall{fmt.Errorf("%w\nRun %q for usage", err, helpCommand(err))}
 	}
 	call.BindTo(ctx, (*context.Context)(nil))
 	return call.Run()
+}
+
+// commandsFor leaves out all but the named command, since reading the others'
+// flags would take a fifth of a short run.
+func commandsFor(name string) any {
+	for field := range reflect.TypeFor[commands]().Fields() {
+		if cmp.Or(field.Tag.Get("name"), strings.ToLower(field.Name)) == name {
+			return reflect.New(reflect.StructOf([]reflect.StructField{field})).Interface()
+		}
+	}
+	return new(commands)
 }
 
 func newParser(into any, options ...kong.Option) *kong.Kong {

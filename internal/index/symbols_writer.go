@@ -95,6 +95,13 @@ func (s *SymbolsWriter) AddLine(offset, call uint32, at object.Position) {
 	s.lines.add(offset, call, at.File, at.Line, at.Column, at.Discriminator)
 }
 
+// EndLines packs the lines and calls, which is most of what Close would do.
+// It may run beside the adding of anything else.
+func (s *SymbolsWriter) EndLines() {
+	s.lines.pack()
+	s.calls.pack()
+}
+
 // AddPart adds a part that starts at or after the end of the last.
 func (s *SymbolsWriter) AddPart(p *Part) {
 	flags := flag[uint64](p.Folded, foldedFlag) | flag[uint64](p.Stub, stubFlag) | flag[uint64](p.HasEntry, entryFlag)

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"symbolserver/internal/dwarfline"
 	"symbolserver/internal/index"
@@ -46,7 +47,14 @@ func BuildSymbols(ctx context.Context, w io.Writer, in Input) error {
 		return err
 	}
 
+	var packing sync.WaitGroup
+	packing.Add(1)
+	m.spawn(func() {
+		defer packing.Done()
+		b.out.EndLines()
+	})
 	b.finish()
+	packing.Wait()
 	m.meta.Warnings = append(m.meta.Warnings, table.warnings...)
 	m.meta.Companions = m.companions.uses()
 	err = b.out.Close(&m.meta)
