@@ -23,7 +23,7 @@ import (
 
 // Version covers the format and all that decides an index's content. Raise it
 // with any change that should make existing indexes be built again.
-const Version = 1
+const Version = 2
 
 var (
 	// ErrDamaged means that the index must be built again.

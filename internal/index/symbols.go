@@ -13,7 +13,7 @@ type Symbols struct {
 	file *file
 	meta *Meta
 
-	parts, lines, calls, routines, files, aliases, data, strings *table
+	parts, stretches, lines, calls, routines, files, aliases, data, strings *table
 
 	remembered []atomic.Pointer[routinePage]
 	byName     atomic.Pointer[map[string]namedCode]
@@ -29,7 +29,7 @@ func OpenSymbols(data []byte) (*Symbols, error) {
 	t := f.tables
 	s := &Symbols{
 		file: f, meta: meta,
-		parts: &t[partsTable], lines: &t[linesTable], calls: &t[callsTable], routines: &t[routinesTable],
+		parts: &t[partsTable], stretches: &t[stretchesTable], lines: &t[linesTable], calls: &t[callsTable], routines: &t[routinesTable],
 		files: &t[filesTable], aliases: &t[aliasesTable], data: &t[dataTable], strings: &t[stringsTable],
 	}
 	s.remembered = make([]atomic.Pointer[routinePage], s.routines.rows/routinesPerPage+1)
@@ -78,7 +78,7 @@ type Frame struct {
 // names have been asked for, it allocates nothing. The only error is ErrDamaged.
 func (s *Symbols) Lookup(offset object.Offset, location *Location) error {
 	*location = Location{Frames: location.Frames[:0]}
-	i, ok := s.parts.floor(uint64(offset), 0, s.parts.rows)
+	i, ok := s.partBefore(uint64(offset))
 	if !ok {
 		return s.file.err()
 	}
@@ -108,6 +108,17 @@ func (s *Symbols) Lookup(offset object.Offset, location *Location) error {
 		frame.Entry = object.Offset(entry - 1)
 	}
 	return s.file.err()
+}
+
+// partBefore finds the last part that starts at or before an offset.
+func (s *Symbols) partBefore(offset uint64) (i uint64, ok bool) {
+	first, end := s.partsAround(offset)
+	return s.parts.floor(offset, first, end)
+}
+
+func (s *Symbols) partsAround(offset uint64) (first, end uint64) {
+	stretch := min(offset>>s.stretches.row(0).get(stretchShift), s.stretches.rows-2)
+	return max(s.stretches.row(stretch).get(stretchParts), 1) - 1, s.stretches.row(stretch + 1).get(stretchParts)
 }
 
 // appendCalls names the last frame after a call, and appends its caller, and so on outward. The last is left unnamed.

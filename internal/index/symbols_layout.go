@@ -6,6 +6,7 @@ package index
 const (
 	stringsTable = iota
 	partsTable
+	stretchesTable
 	linesTable
 	callsTable
 	routinesTable
@@ -34,6 +35,12 @@ const (
 	foldedFlag = 1 << iota
 	stubFlag
 	entryFlag // the function has an entry address
+)
+
+// The stretches cut the module into equal lengths, so that a search of the parts starts among a few.
+const (
+	stretchParts = iota // how many parts start before it
+	stretchShift        // the logarithm of the length, in the first row only
 )
 
 // A line holds from its offset in the function until the next line.

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"symbolserver/internal/mapfile"
@@ -84,6 +86,39 @@ func TestLookupFindsWhatWasWritten(t *testing.T) {
 	for name, want := range map[string]object.Offset{"first": 0, "function_1": 2 * functionSize} {
 		if offset, ok, _ := symbols.Find(name); !ok || offset != want {
 			t.Errorf("Find(%s) = %#x, %v", name, offset, ok)
+		}
+	}
+}
+
+func TestLookupAgreesWithAScanHoweverPartsAreSpread(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 300 {
+		var data bytes.Buffer
+		var parts []Part
+		w, widest, at := NewSymbolsWriter(&data), 1+random.IntN(64), object.Offset(0)
+		routine := w.AddRoutine(&object.Routine{Name: "f"})
+		for range random.IntN(100) {
+			start, size := at+object.Offset(random.Uint64()>>(64-random.IntN(widest+1))), 1+random.Uint64N(64)
+			if start < at || start+object.Offset(size) < start {
+				break
+			}
+			parts, at = append(parts, Part{Offset: start, Length: size, Function: start, FunctionSize: size, Routine: routine}), start+object.Offset(size)
+			w.AddPart(&parts[len(parts)-1])
+		}
+		if err := w.Close(&Meta{}); err != nil {
+			t.Fatal(err)
+		}
+		symbols, offsets := openSample(t, data.Bytes()), []object.Offset{0, 1<<64 - 1}
+		for _, p := range parts {
+			offsets = append(offsets, p.Offset-1, p.Offset, p.Offset+object.Offset(p.Length)-1, p.Offset+object.Offset(p.Length))
+		}
+		for _, offset := range offsets {
+			var got Location
+			err := symbols.Lookup(offset, &got)
+			i := slices.IndexFunc(parts, func(p Part) bool { return uint64(offset-p.Offset) < p.Length })
+			if err != nil || (i >= 0) != (len(got.Frames) > 0) || i >= 0 && got.Start != parts[i].Offset {
+				t.Fatalf("%#x is in part %d of %+v, and was found at %#x: %v", offset, i, parts, got.Start, err)
+			}
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"math/bits"
 	"strings"
 
 	"symbolserver/internal/object"
@@ -18,6 +19,7 @@ type SymbolsWriter struct {
 	*writer
 	parts, aliases, data          rows[uint64]
 	lines, calls, routines, files rows[uint32]
+	starts                        []uint64 // of the parts
 }
 
 // NewSymbolsWriter starts an index. Errors in writing it are returned by Close.
@@ -106,6 +108,7 @@ func (s *SymbolsWriter) EndLines() {
 func (s *SymbolsWriter) AddPart(p *Part) {
 	flags := flag[uint64](p.Folded, foldedFlag) | flag[uint64](p.Stub, stubFlag) | flag[uint64](p.HasEntry, entryFlag)
 	entry := flag(p.HasEntry && p.Entry != p.Function, uint64(p.Entry)+1)
+	s.starts = append(s.starts, uint64(p.Offset))
 	s.parts.add(uint64(p.Offset), p.Length, uint64(p.Offset-p.Function), p.FunctionSize,
 		uint64(p.Routine), uint64(p.TableName), uint64(p.FirstLine), uint64(p.Lines), flags, entry)
 }
@@ -130,6 +133,7 @@ func (s *SymbolsWriter) Close(meta *Meta) error {
 	w := s.writer
 	w.endBlob(uint64(headerSize))
 	writeRows(w, &s.parts)
+	writeRows(w, stretchesOf(s.starts))
 	writeRows(w, &s.lines)
 	writeRows(w, &s.calls)
 	writeRows(w, &s.routines)
@@ -137,6 +141,23 @@ func (s *SymbolsWriter) Close(meta *Meta) error {
 	writeRows(w, &s.aliases)
 	writeRows(w, &s.data)
 	return w.finish(meta)
+}
+
+// stretchesOf has a row for every few parts, and a last that counts them all.
+func stretchesOf(starts []uint64) *rows[uint64] {
+	const partsPerStretch = 4
+	stretches, shift := new(rows[uint64]), 0
+	if len(starts) > 0 {
+		shift = min(bits.Len64(starts[len(starts)-1]/uint64(len(starts)/partsPerStretch+1)), 63)
+	}
+	stretches.add(0, uint64(shift))
+	for i, start := range starts {
+		for uint64(stretches.count) <= start>>shift {
+			stretches.add(uint64(i), 0)
+		}
+	}
+	stretches.add(uint64(len(starts)), 0)
+	return stretches
 }
 
 func flag[T uint32 | uint64](set bool, value T) T {

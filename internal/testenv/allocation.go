@@ -13,10 +13,13 @@ const (
 
 // BoundAllocation fails the test if the rest of it allocates out of proportion to an input of so many bytes.
 // The count is the whole process's, so nothing may run beside the test.
-func BoundAllocation(t testing.TB, inputBytes int) {
+func BoundAllocation(t testing.TB, inputBytes int) { BoundAllocationBesides(t, inputBytes, 0) }
+
+// BoundAllocationBesides is BoundAllocation for input that may also ask for so many bytes, within a stated limit.
+func BoundAllocationBesides(t testing.TB, inputBytes int, stated uint64) {
 	before := allocatedBytes()
 	t.Cleanup(func() {
-		if allocated := allocatedBytes() - before; allocated > allocationFloor+allocationRatio*uint64(inputBytes) {
+		if allocated := allocatedBytes() - before; allocated > stated+allocationFloor+allocationRatio*uint64(inputBytes) {
 			t.Errorf("%d bytes were allocated for an input of %d", allocated, inputBytes)
 		}
 	})

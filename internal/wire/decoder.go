@@ -2,10 +2,12 @@ package wire
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -214,11 +216,7 @@ func plainLength(text []byte) int {
 	}
 	switch first := text[0]; {
 	case first == '"':
-		for i := 1; i < len(text) && text[i] >= ' ' && text[i] != '\\'; i++ {
-			if text[i] == '"' {
-				return i + 1
-			}
-		}
+		return plainStringLength(text)
 	case '0' <= first && first <= '9':
 		i := 1
 		for first != '0' && i < len(text) && text[i]-'0' <= 9 {
@@ -237,8 +235,33 @@ func plainLength(text []byte) int {
 	return 0
 }
 
+// plainStringLength looks for the closing quote eight bytes at a time. It is 0 if an escape or a control character comes first.
+func plainStringLength(text []byte) int {
+	const ones, highBits = 0x0101010101010101, 0x8080808080808080
+	i := 1
+	for ; i+8 <= len(text); i += 8 {
+		word := binary.LittleEndian.Uint64(text[i:])
+		if stops := ((word - ' '*ones) | ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones)) &^ word & highBits; stops != 0 {
+			i += bits.TrailingZeros64(stops) / 8
+			break
+		}
+	}
+	for ; i < len(text) && text[i] >= ' ' && text[i] != '\\'; i++ {
+		if text[i] == '"' {
+			return i + 1
+		}
+	}
+	return 0
+}
+
 // Text reads a string that may alias the body.
 func (d *Decoder) Text() string {
+	if d.peek() == '"' && d.err == nil {
+		if length := plainStringLength(d.body[d.at:]); length > 0 {
+			d.at += length
+			return cursor.String(d.body[d.at-length+1 : d.at-1])
+		}
+	}
 	value := d.Value()
 	if len(value) == 0 || value[0] != '"' {
 		d.Failf("must be a string")
@@ -269,12 +292,12 @@ func (d *Decoder) Bool() bool {
 
 // Number reads a "0x…" string or an integer, with all 64 bits exact.
 func (d *Decoder) Number() uint64 {
-	value := d.Value()
-	if len(value) > 0 && value[0] == '"' {
-		number, err := ParseHex(unquote(value))
+	if d.peek() == '"' {
+		number, err := ParseHex(d.Text())
 		d.Fail(err)
 		return number
 	}
+	value := d.Value()
 	number, err := strconv.ParseUint(cursor.String(value), 10, 64)
 	if err != nil {
 		d.Failf(`%.40s is neither a string such as "0x3f2c" nor a whole number of at most 64 bits`, value)

@@ -35,13 +35,13 @@ func (e *Encoder) Raw(text string) { e.buf = append(e.buf, text...) }
 // String writes a JSON string.
 func (e *Encoder) String(text string) { e.buf = appendString(e.buf, text) }
 
-// PlainString writes a JSON string, unscanned if it is known to need no escapes.
-func (e *Encoder) PlainString(text string, plain bool) {
+// Field writes a key, given with its punctuation, and a JSON string, unscanned if it is known to need no escapes.
+func (e *Encoder) Field(key, text string, plain bool) {
 	if !plain {
-		e.String(text)
+		e.buf = appendString(append(e.buf, key...), text)
 		return
 	}
-	e.buf = append(append(append(e.buf, '"'), text...), '"')
+	e.buf = append(append(append(append(e.buf, key...), '"'), text...), '"')
 }
 
 // Int writes a number in decimal.
@@ -88,15 +88,11 @@ func (e *Encoder) flush() {
 // Close writes what remains, and returns the first error.
 func (e *Encoder) Close() error {
 	e.flush()
-	e.recycle()
-	return e.err
-}
-
-func (e *Encoder) recycle() {
 	if cap(e.buf) == bufferSize {
 		buffers.Put((*[bufferSize]byte)(e.buf[:bufferSize]))
 	}
 	e.buf = nil
+	return e.err
 }
 
 // Comma separates item i of a list from the one before.

@@ -15,21 +15,32 @@ type FrameWriter func(e *Encoder, i int, answer *stack.FrameAnswer)
 
 const (
 	leastFramesToShare = 1024
-	framesPerBatch     = 96 // about one buffer of C++ frames
-	batchesInFlight    = 6
+	framesPerBatch     = 192 // of C++ frames, 200 to 300 kB: smaller writes wake the reader more often
+	batchesInFlight    = 8
 )
 
-var frameAnswers = sync.Pool{New: func() any { return new(stack.FrameAnswer) }}
+var (
+	frameAnswers  = sync.Pool{New: func() any { return new(stack.FrameAnswer) }}
+	batchEncoders = sync.Pool{New: func() any { return new(Encoder) }}
+
+	// helpers has a place for each spare core. More would gain nothing, and each holds megabytes of batches.
+	helpers = make(chan struct{}, runtime.GOMAXPROCS(0)-1)
+)
 
 // Frames looks up and writes a stack's frames from first up to end. A long run
 // waits mostly for memory, so a second core takes a share of it.
 func (e *Encoder) Frames(answers stack.Answers, stackIndex, first, end int, write FrameWriter) {
 	run := frameRun{stackIndex, first, end, write}
-	if forker, ok := answers.(stack.Forker); ok && end-first >= leastFramesToShare && runtime.GOMAXPROCS(0) > 1 {
-		fork := forker.Fork()
-		defer fork.Close()
-		e.share(run, answers, fork)
-		return
+	if forker, ok := answers.(stack.Forker); ok && end-first >= leastFramesToShare {
+		select {
+		case helpers <- struct{}{}:
+			defer func() { <-helpers }()
+			fork := forker.Fork()
+			defer fork.Close()
+			e.share(run, answers, fork)
+			return
+		default:
+		}
 	}
 	run.encode(e, answers)
 }
@@ -66,7 +77,7 @@ func (r *sharedRun) encodeNext(held *Encoder, answers stack.Answers) bool {
 	batch := r.frameRun
 	batch.first += number * framesPerBatch
 	batch.end = min(batch.first+framesPerBatch, r.end)
-	held.buf = held.buf[:0]
+	held.buf, held.err = held.buf[:0], nil
 	held.err = mapfile.Guard(func() error { batch.encode(held, answers); return nil })
 	r.done[number%batchesInFlight] <- held
 	return true
@@ -76,8 +87,8 @@ func (r *sharedRun) encodeNext(held *Encoder, answers stack.Answers) bool {
 func (e *Encoder) share(run frameRun, answers, fork stack.Answers) {
 	r := &sharedRun{frameRun: run, batches: (run.end - run.first + framesPerBatch - 1) / framesPerBatch, free: make(chan *Encoder, batchesInFlight)}
 	for i := range r.done {
-		held := NewEncoder(nil)
-		defer held.recycle()
+		held := batchEncoders.Get().(*Encoder)
+		defer batchEncoders.Put(held)
 		r.done[i] = make(chan *Encoder, 1)
 		r.free <- held
 	}

@@ -96,16 +96,23 @@ func (e *Encoder) frame(a *stack.FrameAnswer, labels [][]byte) {
 	e.rawIf(`,"folded":true`, a.Folded)
 	e.rawIf(`,"generated":true`, a.Generated)
 	e.rawIf(`,"from_report":true`, a.FromReport)
-	if len(a.Inlines) == 0 {
+	e.Inlines(a.Inlines, func(e *Encoder, p *stack.Place) {
+		e.names(p)
+		e.position(p)
+	})
+}
+
+// Inlines writes the field "inlines", if there are any. fields writes those of one, each after a comma.
+func (e *Encoder) Inlines(inlines []stack.Place, fields func(*Encoder, *stack.Place)) {
+	if len(inlines) == 0 {
 		return
 	}
 	e.Raw(`,"inlines":[`)
-	for i := range a.Inlines {
+	for i := range inlines {
 		e.Comma(i)
 		// Every field is optional and starts with a comma: the first becomes the brace.
 		start := len(e.buf)
-		e.names(&a.Inlines[i])
-		e.position(&a.Inlines[i])
+		fields(e, &inlines[i])
 		e.buf = append(e.buf, '}')
 		if len(e.buf) == start+1 {
 			e.buf = append(e.buf, '}')
@@ -117,19 +124,16 @@ func (e *Encoder) frame(a *stack.FrameAnswer, labels [][]byte) {
 
 func (e *Encoder) names(p *stack.Place) {
 	if p.Function != "" {
-		e.Raw(`,"function":`)
-		e.PlainString(p.Function, p.Plain)
+		e.Field(`,"function":`, p.Function, p.Plain)
 	}
 	if p.Symbol != "" {
-		e.Raw(`,"symbol":`)
-		e.PlainString(p.Symbol, p.Plain)
+		e.Field(`,"symbol":`, p.Symbol, p.Plain)
 	}
 }
 
 func (e *Encoder) position(p *stack.Place) {
 	if p.File != "" {
-		e.Raw(`,"file":`)
-		e.PlainString(p.File, p.Plain)
+		e.Field(`,"file":`, p.File, p.Plain)
 	}
 	if p.Line != 0 {
 		e.Raw(`,"line":`)

@@ -83,7 +83,7 @@ func (w *replyWriter) frame(e *wire.Encoder, i int, a *stack.FrameAnswer) {
 	} else {
 		e.Hex(frame.Number)
 	}
-	writePlace(e, ",", &a.Place)
+	writePlace(e, &a.Place)
 	if a.Function != "" && a.HasFunctionOffset {
 		e.Raw(`,"function_offset":`)
 		e.Hex(a.FunctionOffset)
@@ -92,36 +92,19 @@ func (w *replyWriter) frame(e *wire.Encoder, i int, a *stack.FrameAnswer) {
 			e.Hex(a.FunctionSize)
 		}
 	}
-	if len(a.Inlines) > 0 {
-		e.Raw(`,"inlines":[`)
-		for i := range a.Inlines {
-			e.Comma(i)
-			e.Raw("{")
-			writePlace(e, "", &a.Inlines[i])
-			e.Raw("}")
-		}
-		e.Raw("]")
-	}
+	e.Inlines(a.Inlines, writePlace)
 	e.Raw("}")
 }
 
-// writePlace writes the fields that are known, with separator before the first.
-func writePlace(e *wire.Encoder, separator string, p *stack.Place) {
+func writePlace(e *wire.Encoder, p *stack.Place) {
 	if p.Function != "" {
-		e.Raw(separator)
-		e.Raw(`"function":`)
-		e.PlainString(p.Function, p.Plain)
-		separator = ","
+		e.Field(`,"function":`, p.Function, p.Plain)
 	}
 	if p.File != "" {
-		e.Raw(separator)
-		e.Raw(`"file":`)
-		e.PlainString(p.File, p.Plain)
-		separator = ","
+		e.Field(`,"file":`, p.File, p.Plain)
 	}
 	if p.Line != 0 {
-		e.Raw(separator)
-		e.Raw(`"line":`)
+		e.Raw(`,"line":`)
 		e.Int(int(p.Line))
 	}
 }

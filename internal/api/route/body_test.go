@@ -7,6 +7,8 @@ import (
 	"net/http/httptest"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
+
 	"symbolserver/internal/testenv"
 	"symbolserver/internal/unpack/unpacktest"
 )
@@ -20,7 +22,9 @@ func FuzzBody(f *testing.F) {
 	}
 	limits := Limits{MaxRequest: 40_000, RequestMemory: 1 << 20}
 	f.Fuzz(func(t *testing.T, sent []byte, chunked bool) {
-		testenv.BoundAllocation(t, len(sent))
+		var header zstd.Header
+		_ = header.Decode(sent) // any other body has no window
+		testenv.BoundAllocationBesides(t, len(sent), min(max(header.WindowSize, header.FrameContentSize), largestWindow))
 		var from io.Reader = bytes.NewReader(sent)
 		if chunked {
 			from = io.MultiReader(from)
