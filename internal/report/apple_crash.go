@@ -30,8 +30,9 @@ func readAppleCrash(p *parser) error {
 // appleCrashes returns the text reports in a part of the document, followed by
 // any traces of other kinds, such as a sanitizer's, that stand in or around them.
 func (p *parser) appleCrashes(start, end int) []*Report {
-	c, others := newAppleCrash(p), newTraceReader(p)
+	c := newAppleCrash(p)
 	var reports []*Report
+	var unread [][2]int // runs of lines
 	finish := func() {
 		if c.endStack(); c.isReport && c.report.frameCount() > 0 {
 			reports = append(reports, c.finish())
@@ -42,12 +43,22 @@ func (p *parser) appleCrashes(start, end int) []*Report {
 			finish()
 			c = newAppleCrash(p)
 		}
-		if !c.read(&l) {
-			others.read(&l)
+		switch last := len(unread) - 1; {
+		case c.read(&l):
+		case last >= 0 && unread[last][1] == l.start:
+			unread[last][1] = l.end
+		default:
+			unread = append(unread, [2]int{l.start, l.end})
 		}
 	}
 	if finish(); len(reports) == 0 {
 		return nil
+	}
+	others := newTraceReader(p)
+	for _, run := range unread {
+		for l := range p.lines(run[0], run[1]) {
+			others.read(&l)
+		}
 	}
 	return append(reports, others.finish()...)
 }

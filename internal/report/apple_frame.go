@@ -23,24 +23,48 @@ func spaceAfter(text string) string {
 	return " "
 }
 
-// appleFrameStart anchors on the address, since an image's name may hold anything.
-var appleFrameStart = lazyPattern(`(?:^|[\s"(\]:|])(\d{1,6})\s+(\S.*?)\s+(0x[0-9a-fA-F]{1,16})(?:\s+|$)`)
-
 func parseAppleFrame(text string) (frameLine, bool) {
-	if !strings.Contains(text, "0x") {
+	start, image, ok := findIndex(text)
+	if !ok {
 		return frameLine{}, false
 	}
-	m := appleFrameStart().FindStringSubmatchIndex(text)
-	if m == nil {
+	// The address ends the image's name, which may hold anything.
+	address, end, ok := findAddress(text, image)
+	if !ok {
 		return frameLine{}, false
 	}
-	f := frameLine{from: m[1], digits: m[7] - m[6] - len("0x")}
-	f.index, f.image = splitLabel(text[m[2]:m[5]])
-	f.address, _ = parseNumber(text[m[6]:m[7]])
+	f := frameLine{from: skipBlanks(text, end), digits: end - address - len("0x")}
+	f.index, f.image = splitLabel(strings.TrimRight(text[start:address], blanks))
+	f.address, _ = parseNumber(text[address:end])
 	text = f.endAt(text, f.from)
 	f.to = len(text)
 	f.readAppleRemark(text[f.from:])
 	return f, true
+}
+
+// findIndex returns where the first short number that stands alone starts, and where the next word does.
+func findIndex(text string) (start, next int, ok bool) {
+	for ; start < len(text); start++ {
+		if isDigit(text[start]) && (start == 0 || strings.IndexByte(blanks+`"(]:|`, text[start-1]) >= 0) {
+			end := skipDigits(text, start)
+			if next = skipBlanks(text, end); end-start <= maxIndexDigits && next > end {
+				return start, next, true
+			}
+		}
+	}
+	return 0, 0, false
+}
+
+// findAddress returns the first word after a point that is a hex number.
+func findAddress(text string, after int) (start, end int, ok bool) {
+	for start = after + 1; start < len(text); start++ {
+		if isBlank(text[start-1]) {
+			if end = skipHexNumber(text, start); end > start && endsWord(text, end) {
+				return start, end, true
+			}
+		}
+	}
+	return 0, 0, false
 }
 
 // paddedIndex is a frame's index where a logger's own numbers come before it.

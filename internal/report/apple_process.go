@@ -34,7 +34,7 @@ var (
 
 // readImage reads a line of the list of binary images.
 func (a *appleProcess) readImage(l *line) bool {
-	if !strings.HasPrefix(strings.TrimPrefix(l.text, "*"), "0") {
+	if text := strings.TrimPrefix(l.text, "*"); !strings.HasPrefix(text, "0x") && !strings.HasPrefix(text, "0X") {
 		return false
 	}
 	m := appleImage().FindStringSubmatch(l.text)

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"strings"
+	"unicode"
 
 	"symbolserver/internal/stack"
 )
@@ -45,11 +46,7 @@ func isWindowsModule(path string) bool {
 	return strings.HasSuffix(path, ".exe") || strings.HasSuffix(path, ".dll")
 }
 
-var (
-	numberedStart = lazyPattern(`#(\d{1,6})(?:\s+0x([0-9a-fA-F]{1,16}))?(?:\s|$)`)
-	moduleOffset  = lazyPattern(`(?::(\w+))?\+(0x[0-9a-fA-F]{1,16})\)(?:\s+\(BuildId:\s*([0-9a-fA-F]+)\))?`)
-	nameOffset    = lazyPattern(`\s*\+\s*(?:0x[0-9a-f]+|\d+)$`)
-)
+var nameOffset = lazyPattern(`\s*\+\s*(?:0x[0-9a-f]+|\d+)$`)
 
 const uuidDigits = 32
 
@@ -63,9 +60,7 @@ func parseNumberedFrame(text string) (frameLine, bool) {
 	}
 	text = f.endAt(text, f.from)
 	f.to = len(text)
-	if m := moduleOffset().FindStringSubmatchIndex(text[f.from:]); m != nil {
-		f.readModule(text, m)
-	}
+	f.readModule(text[f.from:])
 	words := strings.TrimSpace(text[f.from:f.to])
 	words, f.saysIn = strings.CutPrefix(words, "in ")
 	name, last := cutLast(words, " ")
@@ -81,7 +76,10 @@ func parseNumberedFrame(text string) (frameLine, bool) {
 	if i := strings.Index(name, " /"); i >= 0 && f.hasSource { // the path has spaces
 		name = name[:i]
 	}
-	if f.function = ownName(nameOffset().ReplaceAllString(name, ""), "(<unknown module>)"); f.function != "" {
+	if strings.Contains(name, "+") {
+		name = nameOffset().ReplaceAllString(name, "")
+	}
+	if f.function = ownName(name, "(<unknown module>)"); f.function != "" {
 		f.remark = words
 	}
 	return f, true
@@ -89,44 +87,72 @@ func parseNumberedFrame(text string) (frameLine, bool) {
 
 // parseNumberedStart finds "#1 0x5601bb9e716d". A logger's prefix may have a "#1" of its own.
 func parseNumberedStart(text string) (f frameLine, ok bool) {
-	for _, m := range numberedStart().FindAllStringSubmatchIndex(text, 4) {
-		if m[4] < 0 && (ok || m[1] < len(text) && isDigit(text[m[1]])) {
+	for mark := range occurrences(text, "#") {
+		end := skipDigits(text, mark+1)
+		index, isNumber := parseNumber(text[mark+1 : end])
+		if !isNumber || end-mark-1 > maxIndexDigits || !endsWord(text, end) {
 			continue
 		}
-		index, _ := parseNumber(text[m[2]:m[3]])
-		f, ok = frameLine{index: int(index), from: m[3]}, true
-		if m[4] >= 0 {
-			f.address, _ = parseNumber(text[m[4]-len("0x") : m[5]])
-			f.from, f.digits = m[5], m[5]-m[4]
-			break
+		address := skipBlanks(text, end)
+		if after := skipHexNumber(text, address); after > address && endsWord(text, after) {
+			f = frameLine{index: int(index), from: after, digits: after - address - len("0x")}
+			f.address, _ = parseNumber(text[address:after])
+			return f, true
+		}
+		if !ok && (end+1 >= len(text) || !isDigit(text[end+1])) {
+			f, ok = frameLine{index: int(index), from: end}, true
 		}
 	}
 	return f, ok
 }
 
-// readModule reads "(/build/app+0x116d) (BuildId: 5f1c)", whose path may have parentheses of its own.
-func (f *frameLine) readModule(text string, match []int) {
-	rest := text[f.from:]
-	group := func(i int) string {
-		if match[2*i] < 0 {
-			return ""
+// findOffset returns where the first "+0x116d)" starts and ends.
+func findOffset(text string) (plus, end int, ok bool) {
+	for plus := range occurrences(text, "+0x") {
+		if end := skipHexNumber(text, plus+1); strings.HasPrefix(text[end:], ")") {
+			return plus, end + 1, true
 		}
-		return rest[match[2*i]:match[2*i+1]]
 	}
-	_, inside, ok := cutParentheses(rest[:match[5]+1])
-	open := match[5] - len(inside) - 1
-	if !ok || open >= match[0] {
+	return 0, 0, false
+}
+
+// readBuildID reads " (BuildId: 5f1c)" if it stands at a point, and returns where it ends.
+func readBuildID(text string, at int) (id string, end int) {
+	const label = "(BuildId:"
+	if open := skipBlanks(text, at); open > at && strings.HasPrefix(text[open:], label) {
+		start := skipBlanks(text, open+len(label))
+		if end = skipHexDigits(text, start); end > start && strings.HasPrefix(text[end:], ")") {
+			return text[start:end], end + 1
+		}
+	}
+	return "", at
+}
+
+// readModule reads "(/build/app:arm64+0x116d) (BuildId: 5f1c)", whose path may have parentheses of its own.
+func (f *frameLine) readModule(rest string) {
+	plus, end, found := findOffset(rest)
+	_, inside, ok := cutParentheses(rest[:end])
+	if !found || !ok {
 		return
 	}
-	f.image, f.arch, f.id, f.to = rest[open+1:match[0]], group(1), group(3), f.from+open
-	f.number, f.hasNumber = parseNumber(group(2))
-	if !f.marked {
-		f.end = f.from + match[1]
+	open := end - len(inside) - len("()")
+	image, arch := cutLast(rest[open+1:plus], ":")
+	if arch == "" || strings.ContainsFunc(arch, isNotInWord) {
+		image, arch = rest[open+1:plus], ""
+	}
+	f.image, f.arch, f.to = image, arch, f.from+open
+	f.number, f.hasNumber = parseNumber(rest[plus+1 : end-1])
+	if f.id, end = readBuildID(rest, end); !f.marked {
+		f.end = f.from + end
 	}
 	// Some releases pad a Mach-O UUID to twice its length.
 	if len(f.id) == 2*uuidDigits && (f.arch != "" || strings.Trim(f.id[uuidDigits:], "0") == "") {
 		f.id = f.id[:uuidDigits]
 	}
+}
+
+func isNotInWord(r rune) bool {
+	return r != '_' && (r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r))
 }
 
 // numberedDialect tells the two apart. LLVM pads its addresses to a pointer's

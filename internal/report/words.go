@@ -1,6 +1,7 @@
 package report
 
 import (
+	"iter"
 	"regexp"
 	"strconv"
 	"strings"
@@ -22,6 +23,37 @@ func parseNumber(text string) (uint64, bool) {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
+func isBlank(c byte) bool { return c == ' ' || c == '\t' }
+
+func endsWord(text string, at int) bool { return at == len(text) || isBlank(text[at]) }
+
+// maxIndexDigits tells a frame's index from other numbers.
+const maxIndexDigits = 6
+
+func skipBlanks(text string, at int) int { return skipWhile(text, at, isBlank) }
+func skipDigits(text string, at int) int { return skipWhile(text, at, isDigit) }
+
+func skipHexDigits(text string, at int) int {
+	return skipWhile(text, at, func(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f' })
+}
+
+// skipHexNumber passes 0x and up to 16 digits, or else nothing.
+func skipHexNumber(text string, at int) int {
+	if digits := at + len("0x"); strings.HasPrefix(text[at:], "0x") {
+		if end := skipHexDigits(text, digits); end > digits && end-digits <= 16 {
+			return end
+		}
+	}
+	return at
+}
+
+func skipWhile(text string, at int, wanted func(byte) bool) int {
+	for at < len(text) && wanted(text[at]) {
+		at++
+	}
+	return at
+}
+
 func isPrintableASCII(text string) bool {
 	for i := range len(text) {
 		if text[i] < ' ' || text[i] > '~' {
@@ -33,6 +65,18 @@ func isPrintableASCII(text string) bool {
 
 func isUUID(text string) bool {
 	return len(text) == 36 && strings.Count(text, "-") == 4 && strings.Trim(text, "-0123456789abcdefABCDEF") == ""
+}
+
+// occurrences yields each index at which text has part.
+func occurrences(text, part string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for at := 0; ; at++ {
+			i := strings.Index(text[at:], part)
+			if at += i; i < 0 || !yield(at) {
+				return
+			}
+		}
+	}
 }
 
 // cutLast slices text around the last separator.

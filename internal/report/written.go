@@ -59,7 +59,9 @@ func (p *parser) appendFrame(frames []written, w written) []written {
 
 // addStack adds a stack that is named and marked like head.
 func (p *parser) addStack(r *Report, head stack.Stack, frames []written) {
-	p.countStack()
+	if p.countStack(); p.err != nil {
+		frames = nil // the document is refused, and that should not wait
+	}
 	if !head.Tree {
 		linkInlined(frames)
 	}

@@ -121,6 +121,10 @@ func (v Value) Get(keys ...string) Value {
 	for _, key := range keys {
 		parent := v
 		v = Value{}
+		// Most keys that a frame is asked for are absent, and a search shows that quickest.
+		if raw := parent.Raw(); len(raw) < 256 && !strings.Contains(raw, key) {
+			break
+		}
 		for m := range parent.Members() {
 			if m.Key == key {
 				v = m.Value
