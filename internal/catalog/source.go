@@ -28,8 +28,7 @@ type source interface {
 }
 
 func (c *Catalog) openSource(ctx context.Context, location string) (source, error) {
-	scheme, _, isURL := strings.Cut(location, "://")
-	if !isURL || strings.Contains(scheme, "/") {
+	if !store.IsURL(location) {
 		if _, err := os.Stat(location); err != nil {
 			return nil, err
 		}
@@ -49,7 +48,7 @@ func (c *Catalog) openSource(ctx context.Context, location string) (source, erro
 	case query.Has("layout"):
 		arrangement, err := layout.Parse(query.Get("layout"))
 		return keyedSource{objects, arrangement}, err
-	case !strings.EqualFold(scheme, "s3"):
+	case !strings.HasPrefix(strings.ToLower(location), "s3:"):
 		return nil, fmt.Errorf("%s cannot be listed: add ?layout= with unified, debuginfod, breakpad, lldb or gdb", objects)
 	}
 	config := scan.Config{Name: objects.String(), Bucket: objects}

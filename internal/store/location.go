@@ -9,7 +9,16 @@ import (
 	"strings"
 )
 
-var scheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
+var (
+	scheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
+	// mistypedURL has lost a slash, its colon or its scheme. Taken for a folder, it would be quoted with its password.
+	mistypedURL = regexp.MustCompile(`(?i)^\s*(?:(?:https?|s3)(?::|;?//)|[a-z][a-z0-9]+:/|[^/]*:[^/]*@)`)
+)
+
+// IsURL reports whether a location is meant as a URL, and not as a path.
+func IsURL(location string) bool {
+	return scheme.MatchString(location) || mistypedURL.MatchString(location)
+}
 
 // Open opens a folder, an s3://BUCKET/PREFIX or an http(s):// URL. It makes no
 // call, and creates no folder until the first write.
@@ -17,9 +26,12 @@ var scheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
 // S3 takes ?endpoint= and ?region=. Both kinds of URL take ?forbidden=missing,
 // for stores that answer 403 for an absent key, and ignore ?layout=.
 func Open(ctx context.Context, location string) (Store, error) {
+	if !IsURL(location) {
+		return openFolder(location)
+	}
 	match := scheme.FindStringSubmatch(location)
 	if match == nil {
-		return openFolder(location)
+		return nil, errors.New("it looks like a mistyped URL: begin it with s3://, https:// or http://, or with ./ if it is a path")
 	}
 	switch name := strings.ToLower(match[1]); name {
 	case "s3":

@@ -273,6 +273,11 @@ func TestLocations(t *testing.T) {
 	for location, says := range map[string]string{
 		"":                                "empty",
 		"gs://secret@bucket":              "not gs://",
+		"https:/me:secret@host/symbols":   "mistyped",
+		"https//me:secret@host":           "mistyped",
+		" https://me:secret@host":         "mistyped",
+		"me:secret@host/symbols":          "mistyped",
+		"s3:bucket":                       "mistyped",
 		"s3://":                           "s3://BUCKET/PREFIX",
 		"s3://key:secret@bucket":          "AWS variables",
 		"s3://bucket?endpoint=secret:900": "endpoint",
