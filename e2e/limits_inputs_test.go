@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/pprof/profile"
+
 	"symbolserver/internal/minidump/minidumptest"
 )
 
@@ -87,6 +89,26 @@ func ipsReport(frames int) []byte {
 func metricKit(frames int) []byte {
 	return elements(`{"hangDiagnostics":[{"callStackTree":{"callStacks":[{"callStackRootFrames":[`,
 		`{"binaryUUID":"`+demoID+`","offsetIntoBinaryTextSegment":1240,"sampleCount":1,"binaryName":"Demo"}`, frames, `]}]}}]}`)
+}
+
+// pprofProfile has so many locations, and no samples.
+func pprofProfile(locations int) []byte {
+	demo := &profile.Mapping{ID: 1, Start: demoLoad, Limit: demoLoad + 0x4000, File: "Demo", BuildID: strings.ReplaceAll(demoID, "-", "")}
+	p := profile.Profile{Mapping: []*profile.Mapping{demo}}
+	for i := range uint64(locations) {
+		p.Location = append(p.Location, &profile.Location{ID: i + 1, Mapping: demo, Address: demoFrame})
+	}
+	var data bytes.Buffer
+	_ = p.WriteUncompressed(&data) // a buffer cannot fail
+	return data.Bytes()
+}
+
+func wantedFiles(count int) []byte {
+	request := []byte(`{"":{}`)
+	for i := range count - 1 {
+		request = fmt.Appendf(request, `,"%x":{}`, i)
+	}
+	return append(request, '}')
 }
 
 // traceLog has no ids: demoByName supplies one.

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 	unwindRoute   = "/v1/unwind"
 	profilerRoute = "/symbolicate/v5"
 	modulesRoute  = "/v1/modules"
+	profileRoute  = "/v1/pprof"
+	assembleRoute = "/api/0/projects/org/app/files/difs/assemble/"
 )
 
 func measuresMemory(t *testing.T) {
@@ -33,7 +36,7 @@ func measuresMemory(t *testing.T) {
 
 // startCapped starts a replica that has the demo's symbols and is told of the cap.
 // The test fails if it ever has more than that resident, mapped files included.
-func startCapped(t *testing.T, args ...string) *replica {
+func startCapped(t testing.TB, args ...string) *replica {
 	r := newReplica(t, slices.Concat(args, []string{"--timeout", "10m", "--symbols", testenv.Fixture(t, "demo/Demo.dSYM")})...)
 	r.Launcher = []string{"env", "GOMEMLIMIT=512MiB"}
 	r.start()
@@ -145,10 +148,43 @@ func runLimitCases(t *testing.T, args []string, cases []limitCase) {
 // of puts off making a large body until its case runs.
 func of(body func(int) []byte, count int) func() []byte { return func() []byte { return body(count) } }
 
-func TestInputPastALimitIsRefused(t *testing.T) {
+func TestInputPastALimitIsRefused(t *testing.T) { runLimitCases(t, smallerUploads, pastLimits(t)) }
+
+var smallerUploads = []string{"--max-upload", "512MiB"}
+
+// BenchmarkRefusal times a refusal from the last byte that was sent, so it includes all the work up to the limit.
+func BenchmarkRefusal(b *testing.B) {
+	for _, c := range pastLimits(b) {
+		b.Run(c.name, func(b *testing.B) {
+			r, body := startCapped(b, smallerUploads...), c.body()
+			var waited time.Duration
+			for b.Loop() {
+				sender := &timedReader{from: bytes.NewReader(body)}
+				sender.last.Store(new(time.Now()))
+				if got := r.postLarge(b.Context(), c.path, sender); got.Status != c.status {
+					b.Fatalf("got %s", got.response)
+				}
+				waited += time.Since(*sender.last.Load())
+			}
+			b.ReportMetric(float64(waited.Milliseconds())/float64(b.N), "ms-after-last-byte")
+		})
+	}
+}
+
+type timedReader struct {
+	from io.Reader
+	last atomic.Pointer[time.Time]
+}
+
+func (r *timedReader) Read(p []byte) (int, error) {
+	r.last.Store(new(time.Now()))
+	return r.from.Read(p)
+}
+
+func pastLimits(t testing.TB) []limitCase {
 	const tooLarge = http.StatusRequestEntityTooLarge
 	dwarf := demoDWARF(t)
-	runLimitCases(t, []string{"--max-upload", "512MiB"}, []limitCase{
+	return []limitCase{
 		{"JSON frames", stacksRoute, of(jsonFrames, maxFrames+1), tooLarge, "--max-frames", 0},
 		{"text frames", stacksRoute, of(textFrames, maxFrames+1), tooLarge, "--max-frames", 0},
 		{"modules", stacksRoute, of(textModules, maxModules+1), tooLarge, "--max-modules", 0},
@@ -157,6 +193,10 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		{"crash threads", reportRoute, func() []byte { return crashReport(maxFrames, 1) }, tooLarge, "100000 threads", 0},
 		{"spindump", reportRoute, of(spindump, maxFrames+1), tooLarge, "frames", 0},
 		{"ips", reportRoute, of(ipsReport, maxFrames+1), tooLarge, "frames", 0},
+		{"crash", reportRoute, func() []byte { return crashReport(1, maxFrames+1) }, tooLarge, "frames", 0},
+		{"traces", reportRoute, func() []byte { return traceLog(maxReports-1, maxFrames/maxReports+1) }, tooLarge, "frames", 0},
+		{"profile", profileRoute, of(pprofProfile, maxFrames+1), tooLarge, "--max-frames", 0},
+		{"files to assemble", assembleRoute, of(wantedFiles, 5_000_000), tooLarge, "chunks", 0},
 		{"tiny traces", reportRoute, func() []byte { return traceLog(450_000, 1) }, tooLarge, "traces", 0},
 		{"nesting", reportRoute, func() []byte { return lines(`{"callStackTree":`, "[", maxRequest-100, "") }, tooLarge, "", 0},
 		{"headers", stacksRoute + "?" + strings.Repeat("a", 70<<10), of(textFrames, 1), http.StatusRequestHeaderFieldsTooLarge, "", 0},
@@ -165,7 +205,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		{"nested windows", modulesRoute, func() []byte { return tarZstd(t, 27, tarZstd(t, 27, tarZstd(t, 27, dwarf))) }, http.StatusUnprocessableEntity, "--long", 0},
 		{"expansion", modulesRoute, func() []byte { return zstdFrame(27, dwarf, 8<<30) }, tooLarge, "--max-upload", 0},
 		{"members", modulesRoute, func() []byte { return crowdedZip(t, dwarf, maxMembers+1) }, tooLarge, "files", 0},
-	})
+	}
 }
 
 func TestInputAtALimitFitsTheCap(t *testing.T) {
@@ -184,6 +224,7 @@ func TestInputAtALimitFitsTheCap(t *testing.T) {
 		{"ips", reportRoute + "?format=text", of(ipsReport, maxFrames), ok, "", maxFrames},
 		{"MetricKit", reportRoute, of(metricKit, diagnosticFrames), ok, "", diagnosticFrames},
 		{"traces", reportRoute + demoByName, func() []byte { return traceLog(maxReports, maxFrames/maxReports) }, ok, "", maxFrames},
+		{"profile", profileRoute, of(pprofProfile, maxFrames), ok, "\x1f\x8b", 0},
 		{"minidump", reportRoute, of(fullMinidump, maxThreads), ok, "", maxFrames},
 		{"members", modulesRoute, func() []byte { return crowdedZip(t, dwarf, maxMembers) }, ok, `"stored"`, 0},
 		{"a large file", modulesRoute, func() []byte { return zstdFrame(27, dwarf, 600<<20) }, ok, `"stored"`, 0},

@@ -1,10 +1,15 @@
 package e2e
 
 import (
+	"bufio"
 	"bytes"
 	"context"
+	"crypto/sha1"
 	"fmt"
+	"net"
 	"net/http"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -12,6 +17,7 @@ import (
 
 	"symbolserver/internal/store/storetest"
 	"symbolserver/internal/testenv"
+	"symbolserver/internal/testenv/oracle"
 	"symbolserver/internal/unpack/unpacktest"
 )
 
@@ -123,6 +129,7 @@ func TestCrowdsOfLargeRequestsFitTheCap(t *testing.T) {
 		{"inner windows", 640, func() []request {
 			return []request{{modulesRoute, zipped(tarZstd(t, 23, tarZstd(t, 23, dwarf)))}, {modulesRoute, zipped(tarZstd(t, 27, dwarf))}}
 		}},
+		{"profiles", 20, func() []request { return []request{{profileRoute, pprofProfile(maxFrames / 2)}} }},
 		{"members", 40, func() []request { return []request{{modulesRoute, crowdedZip(t, dwarf, maxMembers/5)}} }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -131,6 +138,89 @@ func TestCrowdsOfLargeRequestsFitTheCap(t *testing.T) {
 				return requests[client%len(requests)].path, requests[client%len(requests)].body
 			})
 		})
+	}
+}
+
+// A request too small to be counted can still have a reply of megabytes, and a reader that takes none of it.
+func TestStalledReadersFitTheCap(t *testing.T) {
+	measuresMemory(t)
+	dsym := testenv.Real(t, testenv.NativeScriptDSYM)
+	file, err := oracle.Open(dsym, "arm64")
+	if err != nil {
+		t.Fatal(err)
+	}
+	functions, err := file.Functions()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var frames []string
+	for _, offset := range oracle.Sample(functions, 1200) {
+		frames = append(frames, fmt.Sprintf("[0,%d]", offset))
+	}
+	id := strings.ReplaceAll(testenv.UUID(t, testenv.Read(t, dsym)), "-", "")
+	body := fmt.Sprintf(`{"memoryMap":[["a","%s0"]],"stacks":[[%s]]}`, id, strings.Join(frames, ","))
+	for _, encoding := range []string{"identity", "gzip"} {
+		t.Run(encoding, func(t *testing.T) {
+			r := startCapped(t, "--symbols", dsym)
+			if got := r.post(profilerRoute, []byte(body)); got.Status != http.StatusOK || len(got.Body) < 1<<20 {
+				t.Fatalf("got %s", got)
+			}
+			var replies []*bufio.Reader
+			for range maxInFlight {
+				conn := r.dialNarrow()
+				fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: localhost\r\nAccept-Encoding: %s\r\nContent-Length: %d\r\n\r\n%s", profilerRoute, encoding, len(body), body)
+				replies = append(replies, bufio.NewReaderSize(conn, 16))
+			}
+			for _, reply := range replies {
+				if status, err := reply.ReadString('\n'); !strings.Contains(status, " 200 ") {
+					t.Fatalf("got %q, %v", status, err)
+				}
+			}
+		})
+	}
+}
+
+// dialNarrow opens a connection for which the kernel holds little, as it does for a distant client.
+func (r *replica) dialNarrow() net.Conn {
+	dialer := net.Dialer{Control: func(_, _ string, conn syscall.RawConn) error {
+		return conn.Control(func(fd uintptr) {
+			_ = syscall.SetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_MAXSEG, 536) // without them the test is only milder
+			_ = syscall.SetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_RCVBUF, 4096)
+		})
+	}}
+	conn, err := dialer.Dial("tcp", strings.TrimPrefix(r.URL, "http://"))
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	r.t.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+func TestCrowdsOfAssembliesFitTheCap(t *testing.T) {
+	measuresMemory(t)
+	const clients, filesEach = 16, 4
+	store, dwarf := t.TempDir(), demoDWARF(t)
+	archives := [][]byte{crowdedZip(t, dwarf, 40_000), tarZstd(t, 23, tarZstd(t, 23, dwarf))}
+	chunks, requests := unpacktest.Files{}, make([][]string, clients)
+	keep := func(chunk []byte) string {
+		sum := fmt.Sprintf("%x", sha1.Sum(chunk))
+		chunks["v1/chunks/"+sum] = chunk
+		return sum
+	}
+	for i := range clients * filesEach {
+		// A skippable zstd frame, which a zip's reader passes over too, makes each file another.
+		archive, tail := archives[i%2], []byte{0x50, 0x2a, 0x4d, 0x18, 1, 0, 0, 0, byte(i)}
+		requests[i/filesEach] = append(requests[i/filesEach],
+			fmt.Sprintf(`"%x":{"name":"a","chunks":[%q,%q]}`, sha1.Sum(slices.Concat(archive, tail)), keep(archive), keep(tail)))
+	}
+	r := startCapped(t, "--store", store)
+	chunks.Write(t, store)
+	request := func(client int) (string, []byte) {
+		return assembleRoute, []byte("{" + strings.Join(requests[client], ",") + "}")
+	}
+	r.servedOrRefused(clients, request)
+	if got := <-r.crowd(1, request); bytes.Count(got.Body, []byte(`"ok"`)) != filesEach {
+		t.Errorf("got %s", got.response)
 	}
 }
 

@@ -9,8 +9,11 @@ import (
 	"symbolserver/internal/wire"
 )
 
-// locationCost estimates the memory that a location's frame, lines and names take.
-const locationCost = 256
+// Estimates of memory.
+const (
+	locationCost   = 256 // its frame, lines and names
+	compressorCost = 1 << 20
+)
 
 func (s *Server) symbolicateProfile(c *route.Call) error {
 	params := parameters{query: c.Query}
@@ -29,7 +32,7 @@ func (s *Server) symbolicateProfile(c *route.Call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.Reserve(locationCost * int64(profile.Bare())); err != nil {
+	if err := c.Reserve(compressorCost + locationCost*int64(profile.Bare())); err != nil {
 		return err
 	}
 	summary, err := profile.Symbolicate(c.Context(), options)

@@ -207,6 +207,9 @@ func (x *expander) readTar(at place, content io.Reader) error {
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return damaged(err)
 		}
+		if err := x.countMembers(1); err != nil {
+			return err
+		}
 		mode := header.FileInfo().Mode()
 		if header.Typeflag == tar.TypeLink {
 			mode |= fs.ModeSymlink
@@ -225,6 +228,9 @@ func (x *expander) readZip(at place, file *io.SectionReader) error {
 		return damaged(err)
 	}
 	directory.counting = false
+	if err := x.countMembers(len(archive.File)); err != nil {
+		return err
+	}
 	if slices.ContainsFunc(archive.File, func(member *zip.File) bool { return member.Method == zstd.ZipMethodWinZip }) {
 		closeWindow, err := x.openWindow(false, true)
 		if err != nil {
@@ -256,11 +262,8 @@ func (x *expander) readZipMember(at place, header *zip.File) {
 	x.add(at, inflating{x, content})
 }
 
-// admit counts a member against the limits, and reports whether its content is to be read.
+// admit counts a member's name against the limits, and reports whether its content is to be read.
 func (x *expander) admit(at place, mode fs.FileMode) bool {
-	if x.members++; x.members > maxMembers {
-		_ = x.fail(fmt.Errorf("%w: it holds over %d files", ErrTooLarge, maxMembers))
-	}
 	switch {
 	case x.countListing(len(at.path)) != nil, mode.IsDir():
 	case isFinderMetadata(at.path):

@@ -9,6 +9,13 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
+func (x *expander) countMembers(count int) error {
+	if x.members += count; x.members > maxMembers {
+		return x.fail(fmt.Errorf("%w: it holds over %d files", ErrTooLarge, maxMembers))
+	}
+	return nil
+}
+
 func (x *expander) countListing(bytes int) error {
 	if x.listed += int64(bytes); x.listed > maxListingBytes {
 		return x.fail(fmt.Errorf("%w: its list of files is over %s", ErrTooLarge, humanize.IBytes(maxListingBytes)))

@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
+	"golang.org/x/sync/semaphore"
 
 	"symbolserver/internal/api/route"
 	"symbolserver/internal/catalog"
@@ -78,13 +79,17 @@ var compressors = sync.Pool{New: func() any {
 	return w
 }}
 
-// stream lets write send a JSON reply, which is compressed if the client asks for that.
+// compressing bounds the compressors in use, since a slow reader keeps one, and each takes most of a megabyte.
+var compressing = semaphore.NewWeighted(64)
+
+// stream lets write send a JSON reply, which is compressed if the client asks for that and there is room.
 func stream(c *route.Call, write func(io.Writer) error) error {
 	c.Header().Set("Content-Type", "application/json")
 	c.Header().Add("Vary", "Accept-Encoding")
-	if !acceptsGzip(c.Request) {
+	if !acceptsGzip(c.Request) || !compressing.TryAcquire(1) {
 		return write(c)
 	}
+	defer compressing.Release(1)
 	c.Header().Set("Content-Encoding", "gzip")
 	compressor := compressors.Get().(*gzip.Writer)
 	defer compressors.Put(compressor)

@@ -21,7 +21,7 @@ type Call struct {
 
 	capacity *Capacity
 	lane     *semaphore.Weighted
-	reserved int64
+	claim    Claim
 	ctx      context.Context
 	cancel   context.CancelFunc
 	cleanups []func()
@@ -41,6 +41,7 @@ type Call struct {
 // Begin starts a call. The caller must Finish its reply, and End it.
 func (capacity *Capacity) Begin(w http.ResponseWriter, r *http.Request) *Call {
 	c := &Call{Request: r, Started: time.Now(), capacity: capacity, writer: w, controller: *http.NewResponseController(w)}
+	c.claim = Claim{ctx: r.Context(), capacity: capacity}
 	c.body = pacedBody{call: c, ended: r.ContentLength == 0}
 	c.body.allow(c.Started)
 	return c
@@ -57,9 +58,7 @@ func (c *Call) End() {
 	if c.pooled != nil {
 		smallBodies.Put(c.pooled)
 	}
-	if c.reserved > 0 {
-		c.capacity.memory.give(c.reserved)
-	}
+	c.claim.Release()
 	if c.lane != nil {
 		c.lane.Release(1)
 	}

@@ -48,20 +48,6 @@ func (c *Call) Admit(lane Lane) error {
 	return nil
 }
 
-// Reserve claims memory until the call ends, or fails with a 503. A call that
-// needs more than there is gets it all, and so runs alone.
-func (c *Call) Reserve(bytes int64) error {
-	bytes = min(bytes, c.capacity.limits.RequestMemory-c.reserved)
-	if bytes <= 0 {
-		return nil
-	}
-	if !c.capacity.memory.take(c.Request.Context(), bytes) {
-		return Errorf(http.StatusServiceUnavailable, "the server has no memory for another large request (--request-memory): retry shortly")
-	}
-	c.reserved += bytes
-	return nil
-}
-
 func (c *Call) await(places *semaphore.Weighted) bool {
 	if places.TryAcquire(1) {
 		return true

@@ -15,13 +15,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// The windows that zstd bodies may use: all levels short of --ultra fit in the
-// first, and the second is the most that the zstd program accepts unasked.
-const (
-	usualWindow   = 8 << 20
-	largestWindow = 128 << 20
-)
-
 // Stream returns the body of an upload, decoded as its Content-Encoding says.
 // It may take any time so long as it does not stall, and up to --max-upload.
 // Its errors are *Error; BodyError has the first.
@@ -171,21 +164,10 @@ func (c *Call) decompressZstd(from *bufio.Reader) (io.Reader, error) {
 	return plain, nil
 }
 
-// reserveWindow claims the memory that a zstd stream's first frame asks for,
-// since a few bytes of header can ask for a great deal. Any other stream needs none.
 func (c *Call) reserveWindow(from *bufio.Reader) (uint64, error) {
-	var header zstd.Header
-	head, err := from.Peek(zstd.HeaderMaxSize)
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		return 0, c.undecodable(err)
-	case header.Decode(head) != nil:
-		return usualWindow, nil //nolint:nilerr // whoever decodes it says what is wrong
+	window, err := c.claim.ReserveWindow(from)
+	if _, refused := errors.AsType[*Error](err); err != nil && !refused {
+		err = c.undecodable(err)
 	}
-	window := header.WindowSize
-	if header.SingleSegment {
-		window = header.FrameContentSize
-	}
-	window = min(max(window, usualWindow), largestWindow)
-	return window, c.Reserve(int64(window))
+	return window, err
 }

@@ -2,6 +2,7 @@ package sentry
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ const (
 	// assemblyTimeout bounds work that no client may be waiting for.
 	assemblyTimeout = time.Hour
 )
+
+var errTooManyChunks = route.Errorf(http.StatusRequestEntityTooLarge, "a request may name at most %d chunks", maxChunksPerAssembly)
 
 // wantedFile is a file as the client describes it.
 type wantedFile struct {
@@ -59,7 +62,7 @@ func (h *Handler) assemble(c *route.Call) error {
 	group.SetLimit(filesAtOnce)
 	for i, file := range files {
 		group.Go(func() (err error) {
-			states[i], err = h.settle(ctx, file, c.Limits())
+			states[i], err = h.settle(ctx, file, c)
 			return err
 		})
 	}
@@ -78,6 +81,10 @@ func readWanted(c *route.Call) ([]wantedFile, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The commas bound what parsing allocates: a file of one chunk has three.
+	if bytes.Count(body, []byte(",")) > 8*maxChunksPerAssembly {
+		return nil, errTooManyChunks
+	}
 	var request map[checksum]wantedFile
 	if err := json.Unmarshal(body, &request); err != nil {
 		return nil, route.Errorf(http.StatusBadRequest, "the body must be a JSON object of files by their SHA-1: %v", err)
@@ -91,7 +98,7 @@ func readWanted(c *route.Call) ([]wantedFile, error) {
 			return nil, err
 		}
 		if chunks += max(len(file.Chunks), 1); chunks > maxChunksPerAssembly {
-			return nil, route.Errorf(http.StatusRequestEntityTooLarge, "a request may name at most %d chunks", maxChunksPerAssembly)
+			return nil, errTooManyChunks
 		}
 		for i, chunk := range file.Chunks {
 			if err := chunk.validate(fmt.Sprintf("%s.chunks[%d]", sum, i)); err != nil {
@@ -105,7 +112,8 @@ func readWanted(c *route.Call) ([]wantedFile, error) {
 
 // settle takes a file as far as it can go. A fault of the file is a state; an
 // error is ours, and the client retries.
-func (h *Handler) settle(ctx context.Context, file wantedFile, limits *route.Limits) (fileState, error) {
+func (h *Handler) settle(ctx context.Context, file wantedFile, c *route.Call) (fileState, error) {
+	limits := c.Limits()
 	if leastSize := int64(len(file.Chunks)-1) * chunkSize; leastSize >= limits.MaxUpload {
 		return tooLarge(limits), nil
 	}
@@ -125,7 +133,9 @@ func (h *Handler) settle(ctx context.Context, file wantedFile, limits *route.Lim
 	state, err, _ := h.assembling.Do(fmt.Sprint(file.sum, file.Chunks), func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), assemblyTimeout)
 		defer cancel()
-		return h.upload(ctx, file)
+		claim := c.NewClaim(ctx)
+		defer claim.Release()
+		return h.upload(ctx, file, claim)
 	})
 	return state.(fileState), err
 }
@@ -162,14 +172,18 @@ func (h *Handler) survey(ctx context.Context, chunks []checksum) (size int64, mi
 	return size, slices.Compact(missing), nil
 }
 
-func (h *Handler) upload(ctx context.Context, file wantedFile) (fileState, error) {
+func (h *Handler) upload(ctx context.Context, file wantedFile, claim *route.Claim) (fileState, error) {
 	joined := newJoinedChunks(ctx, h.service.Store, file)
 	defer joined.Close()
 	body := bufio.NewReader(joined)
 	if magic, _ := body.Peek(len(sourceBundleMagic)); string(magic) == sourceBundleMagic {
 		return sourceBundleState(file), nil
 	}
-	receipt, err := h.service.Upload(ctx, body, ingest.Options{Name: file.Name})
+	var receipt *ingest.Receipt
+	_, err := claim.ReserveWindow(body)
+	if err == nil {
+		receipt, err = h.service.Upload(ctx, body, ingest.Options{Name: file.Name, Reserve: claim.Reserve})
+	}
 	if joined.fault != nil {
 		err = joined.fault
 	}
