@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"os"
+	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -294,6 +297,31 @@ func TestBothHalvesOfASplitPLTAreNamed(t *testing.T) {
 		}
 	}
 	objecttest.SameLines(t, "stubs", objecttest.Spell(symbolsOf(t, data).Code, true), want)
+}
+
+// GNU ld gives a static program's entries 8 bytes, not 16.
+func TestEachStubOfAStaticProgramHasItsOwnName(t *testing.T) {
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		t.Skip("gcc must build for x86_64 Linux")
+	}
+	names := []string{"first", "second", "third"}
+	var text, calls string
+	for _, name := range names {
+		text += fmt.Sprintf(`static void *pick_%[1]s(void) { return 0; } void %[1]s(void) __attribute__((ifunc("pick_%[1]s")));`, name)
+		calls += name + "();"
+	}
+	program := filepath.Join(t.TempDir(), "static")
+	if err := os.WriteFile(program+".c", []byte(text+"void _start(void) {"+calls+"}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	objecttest.Output(t, "gcc", "-static", "-nostdlib", "-fcf-protection=none", "-o", program, program+".c")
+	var want []string
+	for i, call := range regexp.MustCompile(`callq\s+0x(\w+)`).FindAllStringSubmatch(objecttest.Output(t, "llvm-objdump-22", "-d", program), -1) {
+		want = append(want, call[1]+" "+names[i])
+	}
+	if objecttest.SameLines(t, "stubs", objecttest.Spell(symbolsOf(t, testenv.Read(t, program)).Code, true), want); len(want) != len(names) {
+		t.Errorf("LLVM finds the calls %q", want)
+	}
 }
 
 func TestGlibcAgreesWithLLVM(t *testing.T) {

@@ -15,13 +15,11 @@ const (
 	intelJumpFromGOT  = "\xff\xa3" // through an offset from %ebx
 	intelPush         = 0x68
 	moldLoadIndex     = "\x41\xbb" // mov $index, %r11d
+	intelPadding      = "\x66\x90" // fills a bare jump to 8 bytes
 )
 
 func (f *File) appendIntelEntries(entries []pltEntry, code []byte, start object.VMAddr, section string) []pltEntry {
-	size := 16
-	if section == ".plt.got" && !bytes.HasPrefix(code, []byte(intelBranchTarget)) {
-		size = 8
-	}
+	size := intelEntrySize(code, section)
 	var got object.VMAddr
 	for _, name := range [...]string{".got", ".got.plt"} {
 		if s := f.header.Section(name); s != nil {
@@ -36,6 +34,19 @@ func (f *File) appendIntelEntries(entries []pltEntry, code []byte, start object.
 		}
 	}
 	return entries
+}
+
+// intelEntrySize goes by the first entry. One that is only a jump has 8 bytes, as in a static program's .plt.
+func intelEntrySize(code []byte, section string) int {
+	const jumpSize = 6
+	switch {
+	case bytes.HasPrefix(code, []byte(intelBranchTarget)):
+		return 16
+	case section == ".plt.got", bytes.HasPrefix(code, []byte(intelBound)),
+		bytes.HasPrefix(code[min(jumpSize, len(code)):], []byte(intelPadding)):
+		return 8
+	}
+	return 16
 }
 
 // intelSlot decodes the entry that ends at end. It returns 0 for other code.
