@@ -159,6 +159,24 @@ func TestInlineParentsAreFoundByAddress(t *testing.T) {
 	})
 }
 
+func TestWideCallsOverManyParentsCannotMultiplyTheWork(t *testing.T) {
+	const parents = 4000
+	var text strings.Builder
+	fmt.Fprintf(&text, module+"FILE 0 a.c\nINLINE_ORIGIN 0 inner\nFUNC 0 %x 0 outer\n0 %[1]x 7 0\n", parents)
+	for i := range parents {
+		fmt.Fprintf(&text, "INLINE 0 %d 0 0 %x 1\n", i, i)
+	}
+	for depth := 1; depth < maxInlineDepth; depth++ {
+		fmt.Fprintf(&text, "INLINE %d 1 0 0 0 %x\n", depth, parents)
+	}
+	testenv.BoundAllocation(t, text.Len())
+	var frames []string
+	warnings := open(t, text.String()).Units(func(unit *object.Unit) { frames = objecttest.Frames(unit, &unit.Functions[0], 1) })
+	if !slices.Equal(frames, []string{"outer"}) || len(warnings) != 1 || !strings.Contains(warnings[0], "line 4") {
+		t.Errorf("%d frames; warnings %q", len(frames), warnings)
+	}
+}
+
 func TestFilesAreRenumberedInEachUnit(t *testing.T) {
 	text, want := module, map[object.VMAddr]string{}
 	for i := range object.VMAddr(unitFunctions + 3) {

@@ -14,6 +14,9 @@ const (
 	unitFunctions = 512
 	// maxInlineDepth is far beyond what compilers do.
 	maxInlineDepth = 512
+	// An INLINE range is cut where its parents are, so a few wide ones over many
+	// narrow ones could make any number of pieces. These bound a function's.
+	piecesPerRange, sparePieces = 16, 4096
 )
 
 // reader turns records into units.
@@ -26,6 +29,7 @@ type reader struct {
 	lastFile, lastNumber uint32
 
 	open    bool // the last of the unit's functions takes line and INLINE records
+	opened  int  // the line of its FUNC record
 	lines   []span
 	inlines []span
 
@@ -67,8 +71,7 @@ func (f *File) Units(use func(*object.Unit)) (warnings []string) {
 			rd.closeFunction()
 		}
 		if r.bad {
-			rd.skipped++
-			rd.firstSkipped = cmp.Or(rd.firstSkipped, r.line)
+			rd.skip(r.line)
 		}
 	}
 	rd.closeFunction()
@@ -77,6 +80,11 @@ func (f *File) Units(use func(*object.Unit)) (warnings []string) {
 		return []string{fmt.Sprintf("skipped %d damaged or stray records, the first on line %d", rd.skipped, rd.firstSkipped)}
 	}
 	return nil
+}
+
+func (rd *reader) skip(line int) {
+	rd.skipped++
+	rd.firstSkipped = cmp.Or(rd.firstSkipped, line)
 }
 
 // readNames takes a pass of its own, since a name may come after its first use.
@@ -115,7 +123,7 @@ func (rd *reader) readFunction(r *record) {
 		function.Routine = uint32(len(rd.unit.Routines))
 	}
 	rd.unit.Functions = append(rd.unit.Functions, function)
-	rd.open = true
+	rd.open, rd.opened = true, r.line
 }
 
 // position reads a line and a file.
@@ -160,8 +168,11 @@ func (rd *reader) closeFunction() {
 		return
 	}
 	function := &rd.unit.Functions[len(rd.unit.Functions)-1]
-	function.Lines = clipLines(rd.lines, function.Range)
-	function.Inlines = rd.nest(function.Range)
+	if inlines, ok := rd.nest(function.Range); ok {
+		function.Lines, function.Inlines = clipLines(rd.lines, function.Range), inlines
+	} else { // Without their calls, inlined lines would pass for the function's own.
+		rd.skip(rd.opened)
+	}
 	if function.Size() == 0 {
 		rd.unit.Functions = rd.unit.Functions[:len(rd.unit.Functions)-1]
 	}
@@ -198,9 +209,8 @@ func clipLines(spans []span, function object.Range) []object.Line {
 // nest makes calls of the INLINE records. A range's parent is whatever covers
 // its addresses one level up. The records' order does not say: Mozilla's
 // dump_syms merges calls that have different parents into one record.
-func (rd *reader) nest(function object.Range) []object.Inline {
+func (rd *reader) nest(function object.Range) (nested []object.Inline, ok bool) {
 	sortSpans(rd.inlines)
-	var nested []object.Inline
 	parents := []object.Inline{{Range: function}}
 	spans := rd.inlines
 	for depth := uint32(0); len(spans) > 0 && spans[0].depth == depth; depth++ {
@@ -218,9 +228,12 @@ func (rd *reader) nest(function object.Range) []object.Inline {
 				})
 			}
 		}
+		if len(nested) > piecesPerRange*len(rd.inlines)+sparePieces {
+			return nil, false
+		}
 		parents = nested[first:]
 	}
-	return nested
+	return nested, true
 }
 
 // call numbers a call. The ranges of one record often follow each other, and may then share it.

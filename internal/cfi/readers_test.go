@@ -10,6 +10,7 @@ import (
 
 	"symbolserver/internal/cfi"
 	"symbolserver/internal/object"
+	"symbolserver/internal/testenv"
 )
 
 // describe lists a table's rows, a line each.
@@ -119,6 +120,29 @@ func TestUnknownInstructionEndsOnlyItsOwnFunctionsRules(t *testing.T) {
 		t.Errorf("skipped %+v", skipped)
 	}
 	wantRows(t, cfi.AMD64, table, "100-104 [CFA:RSP+8 RIP:[CFA-8]]", "300-340 [CFA:RSP+8 RIP:[CFA-8]]")
+}
+
+func TestRowsThatShareLongExpressionsCannotMultiplyTheWork(t *testing.T) {
+	for name, change := range map[string][]byte{"the same rule": nil, "other rules": {0x0e}} {
+		t.Run(name, func(t *testing.T) {
+			var program []byte
+			for register := range byte(16) {
+				program = append(append(program, 0x10, register, 0x80, 8), make([]byte, 1024)...)
+			}
+			for i := range uint64(20_000) {
+				if program = append(program, 0x41); change != nil {
+					program = binary.AppendUvarint(append(program, change...), i)
+				}
+			}
+			section := debugFrame("")
+			section.Bytes = append(section.Bytes, record(words(0, 0x100, 0, 1<<20, 0), program)...)
+			testenv.BoundAllocationBesides(t, len(section.Bytes), 128<<20)
+			table := cfi.NewTable(nil)
+			if cfi.ReadFrames(cfi.AMD64, section, table); !table.Full() {
+				t.Error("the table does not say that it lacks rows")
+			}
+		})
+	}
 }
 
 func TestFunctionsThatTheLinkerDroppedHaveNoRules(t *testing.T) {

@@ -28,7 +28,16 @@ type Table struct {
 	pending []Span
 	numbers map[Rule]uint32
 	packed  []byte
+	spent   int // of maxRuleBytes
 }
+
+const (
+	// maxRuleBytes is far more than a real image's rules take. A few bytes of CFI
+	// can ask for a copy of a rule that has kilobytes of expressions.
+	maxRuleBytes = 32 << 20
+	// usualRuleBytes is the longest rule that may recur free of charge.
+	usualRuleBytes = 1024
+)
 
 // NewTable returns an empty table for an image whose instructions lie in code.
 // Functions that a linker dropped keep their records, at addresses outside it.
@@ -55,11 +64,14 @@ func (t *Table) Function(code object.Range) {
 
 // Row implements Sink.
 func (t *Table) Row(code object.Range, row *Row) {
-	if t.dead || row.CFA.How == Same {
+	if t.dead || row.CFA.How == Same || t.Full() {
 		return
 	}
 	t.packed = row.appendRule(t.packed[:0])
 	number, known := t.numbers[Rule(t.packed)]
+	if !known || len(t.packed) > usualRuleBytes {
+		t.spent += len(t.packed)
+	}
 	if !known {
 		number = uint32(len(t.Rules))
 		t.Rules = append(t.Rules, Rule(t.packed))
@@ -71,6 +83,9 @@ func (t *Table) Row(code object.Range, row *Row) {
 	}
 	t.pending = append(t.pending, Span{code, number})
 }
+
+// Full reports whether the rules have passed their limit, so that later rows were dropped.
+func (t *Table) Full() bool { return t.spent > maxRuleBytes }
 
 // Settle gives the rows since the last call to the code that had no rule.
 func (t *Table) Settle() {

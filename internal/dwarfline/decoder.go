@@ -125,7 +125,12 @@ func (d *decoder) charge(work int) error {
 	if d.work += work; d.work < batch {
 		return nil
 	}
-	work, d.work = d.work, 0
+	return d.settle()
+}
+
+func (d *decoder) settle() error {
+	work := d.work
+	d.work = 0
 	return d.reader.spend(work)
 }
 
@@ -146,5 +151,5 @@ func (d *decoder) joinLines() error {
 		}
 		d.out.Functions = append(d.out.Functions, f.Function)
 	}
-	return nil
+	return d.settle()
 }

@@ -12,9 +12,9 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 	"sync"
 
+	"symbolserver/internal/mapfile"
 	"symbolserver/internal/object"
 )
 
@@ -62,8 +62,8 @@ const maxWarnings = 10
 
 // Read decodes units on all cores, and passes each to use, in the file's
 // order. A unit is reused once use returns. Damage costs the unit that it is
-// in, and is described in warnings. An error means that ctx ended, or that
-// the sections' memory went away.
+// in, and is described in warnings. An error means that ctx ended, or is
+// [mapfile.ErrFault].
 func Read(ctx context.Context, in Input, use func(*object.Unit)) (warnings []string, err error) {
 	r := newReader(&in)
 	units, problems := r.main.units, r.main.problems
@@ -112,20 +112,15 @@ func Read(ctx context.Context, in Input, use func(*object.Unit)) (warnings []str
 	return problems, nil
 }
 
-// errPanic marks a bug of ours, which must still cost only one unit.
-var errPanic = errors.New("internal error")
-
-func (d *decoder) decodeSafely(r *reader, u *unit) (fault error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case interface{ Addr() uintptr }:
-			fault = errors.New("the file was cut short while it was being read")
-		default:
-			d.abandon(u, fmt.Errorf("%w: %v", errPanic, cause))
-		}
-	}()
-	d.decode(r, u)
-	return nil
+// decodeSafely fails only for a fault. A bug of ours must still cost only one unit.
+func (d *decoder) decodeSafely(r *reader, u *unit) error {
+	err := mapfile.Guard(func() error {
+		d.decode(r, u)
+		return nil
+	})
+	if _, panicked := errors.AsType[*mapfile.PanicError](err); panicked {
+		d.abandon(u, err)
+		return nil
+	}
+	return err
 }

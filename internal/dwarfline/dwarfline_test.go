@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"debug/dwarf"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"symbolserver/internal/mapfile"
 	"symbolserver/internal/object"
 	"symbolserver/internal/objfile"
 	"symbolserver/internal/testenv"
@@ -171,12 +175,13 @@ func TestPathsAreJoinedAndNotTidied(t *testing.T) {
 }
 
 // syntheticUnit is a DWARF 4 unit of these entries. Abbreviation 1 is a root, 2 a
-// function with a range list, and 3 a function with an origin.
+// function with a range list, 3 a function with an origin, and 4 one with a name.
 func syntheticUnit(entries ...[]byte) Input {
 	abbrev := []byte{
 		1, tagCompileUnit, 1, 0, 0,
 		2, tagSubprogram, 0, 0x55, byte(formSecOffset), 0, 0,
 		3, tagSubprogram, 0, 0x11, byte(formAddr), 0x12, byte(formData1), 0x31, byte(formRef1), 0, 0,
+		4, tagSubprogram, 0, 0x11, byte(formAddr), 0x12, byte(formData1), 0x03, byte(formStrp), 0, 0,
 		0,
 	}
 	body := slices.Concat([]byte{4, 0, 0, 0, 0, 0, 4, 1}, bytes.Join(entries, nil), []byte{0}) // version, abbreviations, address size, root
@@ -199,6 +204,49 @@ func TestSharedRangeListCannotMultiplyTheWork(t *testing.T) {
 	}
 }
 
+func TestSharedNameCannotMultiplyTheOutput(t *testing.T) {
+	const functions, nameBytes = 4000, 200_000
+	entries := make([][]byte, functions)
+	for i := range uint32(functions) {
+		entries[i] = binary.LittleEndian.AppendUint32(append(binary.LittleEndian.AppendUint32([]byte{4}, 1+i), 1), i)
+	}
+	for name, units := range map[string]int{"one unit": 1, "a unit each": functions} {
+		in := syntheticUnit()
+		in.Info, in.Str = nil, append(bytes.Repeat([]byte("x"), nameBytes), 0)
+		for part := range slices.Chunk(entries, functions/units) {
+			in.Info = append(in.Info, syntheticUnit(part...).Info...)
+		}
+		given := 0
+		warnings, err := Read(t.Context(), in, func(u *object.Unit) {
+			for _, routine := range u.Routines {
+				given += len(routine.Name)
+			}
+		})
+		if err != nil || int64(given) > 1024*in.size() || len(warnings) == 0 || !strings.Contains(warnings[0], "proportion") {
+			t.Errorf("%s: %d bytes of names; warnings %q, error %v", name, given, warnings, err)
+		}
+	}
+}
+
+func TestFileCutShortUnderItsMappingIsAFault(t *testing.T) {
+	in, path := fixtureInput(t, "elf/clang"), filepath.Join(t.TempDir(), "lines")
+	if err := os.WriteFile(path, in.Line, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	mapped, err := mapfile.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer mapped.Close()
+	if err := os.Truncate(path, 0); err != nil {
+		t.Fatal(err)
+	}
+	in.Line = mapped.Bytes()
+	if _, err := Read(t.Context(), in, func(*object.Unit) {}); !errors.Is(err, mapfile.ErrFault) {
+		t.Errorf("error: %v", err)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	for _, name := range []string{"macho/arm64.dwarf", "macho/i386", "elf/clang-dwarf64", "elf/gcc-dwarf4", "elf/gcc-lto", "elf/split5/app", "elf/dwz/app"} {
 		s := fixtureInput(f, name).Sections
@@ -209,7 +257,7 @@ func FuzzRead(f *testing.F) {
 		testenv.BoundAllocation(t, len(info)+len(abbrev)+len(line)+len(ranges)+len(addr)+len(offsets))
 		s := Sections{Info: info, Abbrev: abbrev, Line: line, Ranges: ranges, RngLists: ranges, Addr: addr, StrOffsets: offsets, Str: text, LineStr: text}
 		in := Input{Sections: s, Supplement: &s, Live: []object.Range{{Start: 1, End: 1 << 40}}, Split: func(Skeleton) (*Sections, error) { return &s, nil }}
-		if warnings := strings.Join(read(t, in).warnings, "\n"); strings.Contains(warnings, errPanic.Error()) {
+		if warnings := strings.Join(read(t, in).warnings, "\n"); strings.Contains(warnings, "internal error") {
 			t.Fatal(warnings)
 		}
 	})

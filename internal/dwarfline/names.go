@@ -11,6 +11,9 @@ const (
 	// the code, the abstract function, and its declaration in a class.
 	maxOrigins = 16
 
+	// nameBytesPerWork leaves room for C++, whose long names are rightly shared by many units.
+	nameBytesPerWork = 64
+
 	describing = 1<<attrName | 1<<attrLinkageName | 1<<attrDeclFile | 1<<attrDeclLine | 1<<attrTrampoline
 )
 
@@ -80,6 +83,7 @@ func (d *decoder) describe(u *unit, e *entry) (routine object.Routine) {
 			break
 		}
 	}
+	d.work += (len(routine.Linkage) + len(routine.Name)) / nameBytesPerWork
 	return routine
 }
 

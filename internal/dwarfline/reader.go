@@ -14,8 +14,8 @@ type reader struct {
 	split      func(Skeleton) (*Sections, error)
 	live, only rangeSet
 
-	// Entries can share abbreviations, range lists and line programs, so a small
-	// file could ask for any amount of work. Real files use a small part of this.
+	// Entries can share abbreviations, names, range lists and line programs, so a
+	// small file could ask for any amount of work. Real files use a small part of this.
 	budget atomic.Int64
 }
 

@@ -55,6 +55,9 @@ func (d *decoder) walk() error {
 			if err := d.visit(a, &e, depth); err != nil {
 				return err
 			}
+			if err := d.charge(0); err != nil { // for its names
+				return err
+			}
 			scopeDepth = d.scopeDepth()
 		}
 		if at > len(data) {

@@ -155,6 +155,16 @@ func TestDamageNeverGivesAWrongAnswer(t *testing.T) {
 	}
 }
 
+func TestNothingIsWrittenOnceThePoolIsFull(t *testing.T) {
+	var built bytes.Buffer
+	w := NewSymbolsWriter(&built)
+	w.flushed = 1 << 32
+	w.AddRoutine(&object.Routine{Linkage: string(make([]byte, 2*flushSize))})
+	if err := w.Close(new(Meta)); !errors.Is(err, ErrTooLarge) || built.Len() > 0 {
+		t.Errorf("%d more bytes were written; error %v", built.Len(), err)
+	}
+}
+
 func TestAnotherVersionIsNeverRead(t *testing.T) {
 	data := sampleIndex(t, 1)
 	binary.LittleEndian.PutUint32(data[len(magic):], Version+1)

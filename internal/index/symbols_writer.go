@@ -43,10 +43,11 @@ type Part struct {
 }
 
 func (s *SymbolsWriter) addString(text string) (offset, length uint32) {
-	if text == "" {
+	// Close refuses a pool that overflows, so there is no use in filling the disk with more.
+	if text == "" || s.offset() >= math.MaxUint32 {
 		return 0, 0
 	}
-	offset = uint32(s.offset() - uint64(headerSize)) // Close refuses a pool that overflows this
+	offset = uint32(s.offset() - uint64(headerSize))
 	s.write(text)
 	return offset, uint32(len(text))
 }

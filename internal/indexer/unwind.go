@@ -49,6 +49,9 @@ func readUnwind(ctx context.Context, in Input) (*unwindBuild, error) {
 		described = u.table.Functions // not Breakpad's, which can each be a run of functions
 		u.readBreakpad()
 	}
+	if u.table.Full() {
+		m.meta.Warnf("some unwind rules were skipped: they take more room than an index allows")
+	}
 	u.table.Spans = slices.DeleteFunc(u.table.Spans, func(s cfi.Span) bool { return s.Start < m.meta.TextVMAddr })
 	u.findFunctions(described, code)
 	u.measure()

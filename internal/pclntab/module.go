@@ -129,7 +129,7 @@ func (t *Table) inlineTree(calls []inlinedCall, data []byte, f function, indexes
 			c.Skip(12) // parent, kind, file and line
 			call.name, call.site = c.U32(), c.U32()
 		}
-		if _, ok := t.name(call.name); !ok || call.site >= f.size {
+		if !t.startsName(call.name) || call.site >= f.size {
 			c.Failf("inlined call %d has no name or no caller", i)
 			break
 		}

@@ -177,8 +177,7 @@ func (t *Table) run(steps []step, program, size uint32) []step {
 	return steps
 }
 
-// name returns the function name at an offset, which must be the start of one.
-func (t *Table) name(offset uint32) (string, bool) {
-	name, ok := cursor.StringAt(t.names, uint64(offset))
-	return name, ok && name != "" && (offset == 0 || t.names[offset-1] == 0)
+// startsName reports whether a function's name starts at an offset.
+func (t *Table) startsName(offset uint32) bool {
+	return uint64(offset) < uint64(len(t.names)) && t.names[offset] != 0 && (offset == 0 || t.names[offset-1] == 0)
 }

@@ -166,6 +166,25 @@ func TestInlinedCodeHasNoLineWithoutItsTree(t *testing.T) {
 	}
 }
 
+func TestSharedNameCannotMultiplyTheOutput(t *testing.T) {
+	data, section := sections(t)
+	le, table := binary.LittleEndian, section(".gopclntab")
+	names, functions := table[le.Uint64(table[32:]):le.Uint64(table[40:])], table[le.Uint64(table[64:]):]
+	copy(names, strings.Repeat("x", len(names)-1)+"\x00")
+	for i := range le.Uint64(table[8:]) {
+		le.PutUint32(functions[le.Uint32(functions[8*i+4:])+4:], 0)
+	}
+	given := 0
+	warnings := sourceOf(t, data).Units(func(unit *object.Unit) {
+		for _, routine := range unit.Routines {
+			given += len(routine.Name)
+		}
+	})
+	if given > 128*len(table) || !strings.Contains(fmt.Sprint(warnings), "than its size allows") {
+		t.Errorf("%d bytes of names from a table of %d; warnings %q", given, len(table), warnings)
+	}
+}
+
 func TestOldTableIsRefusedByName(t *testing.T) {
 	data, section := sections(t)
 	section(".gopclntab")[0] = 0xfa
