@@ -2,7 +2,10 @@ package indexer_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
+
+	"symbolserver/internal/testenv/objecttest"
 )
 
 func TestBreakpadFunctionsWinAndPublicsEndAtTheNextRecord(t *testing.T) {
@@ -35,5 +38,16 @@ func TestBreakpadFunctionsWinAndPublicsEndAtTheNextRecord(t *testing.T) {
 		if got != want {
 			t.Errorf("%#x:\n got %s\nwant %s", address, got, want)
 		}
+	}
+}
+
+func TestBreakpadFileWithoutLinesDoesNotHideGosTable(t *testing.T) {
+	in := inputOf(t, "", objecttest.BuildGo(t, "linux", "amd64", "-ldflags=-s -w"))
+	h := in.Images[0].Header()
+	address := uint64(h.Section(".text").Start)
+	want := chainAt(t, symbolsOf(t, in), address)
+	in.Images = append(in.Images, openSlice(t, []byte("MODULE Linux x86_64 "+h.GUID.Breakpad()+" orchard\nPUBLIC 10 0 header\n"), ""))
+	if got := chainAt(t, symbolsOf(t, in), address); !slices.Equal(got, want) || len(want) == 0 || want[0].Line == 0 {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

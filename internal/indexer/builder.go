@@ -120,8 +120,12 @@ func (b *builder) name(f *object.Function) object.Routine {
 	return routine
 }
 
+const maxNestedSymbols = 16
+
 // addUnclaimedLines names, from the symbol table, code that has lines and no function.
 func (b *builder) addUnclaimedLines(f *object.Function) {
+	// Each symbol gets a copy of its lines, so only this many may lie inside each other.
+	var ends [maxNestedSymbols]object.VMAddr
 	for _, code := range b.symbols().from(f.Start + b.shift) {
 		r := object.Range{Start: code.Start - b.shift, End: code.End - b.shift}
 		if r.Start >= f.End {
@@ -130,8 +134,15 @@ func (b *builder) addUnclaimedLines(f *object.Function) {
 		if r.End > f.End && !code.sized {
 			r.End = f.End
 		}
-		if r.End <= f.End {
-			b.addFunction(f, r, object.Routine{Linkage: code.preferred().Name})
+		if r.End > f.End {
+			continue
+		}
+		routine := object.Routine{Linkage: code.preferred().Name}
+		if free := slices.IndexFunc(ends[:], func(end object.VMAddr) bool { return end <= r.Start }); free >= 0 {
+			ends[free] = r.End
+			b.addFunction(f, r, routine)
+		} else {
+			b.addFunction(&object.Function{}, r, routine)
 		}
 	}
 }

@@ -1,8 +1,6 @@
 package indexer
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"hash/crc32"
 	"slices"
@@ -41,8 +39,12 @@ func (m *module) linkedFile(image object.Image, link object.Companion) (object.I
 	return nil, errors.New("it is from another build")
 }
 
-// matchesLinkChecksum compares a file with the CRC-32 that ends .gnu_debuglink.
+// matchesLinkChecksum compares a file with the CRC-32 in .gnu_debuglink.
 func matchesLinkChecksum(image object.Image, file []byte) bool {
-	link, _ := image.Section(".gnu_debuglink")
-	return bytes.HasSuffix(link, binary.LittleEndian.AppendUint32(nil, crc32.ChecksumIEEE(file)))
+	linker, ok := image.(interface{ DebugLink() (string, uint32, bool) })
+	if !ok {
+		return false
+	}
+	_, crc, ok := linker.DebugLink()
+	return ok && crc == crc32.ChecksumIEEE(file)
 }

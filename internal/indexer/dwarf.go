@@ -122,8 +122,11 @@ func (m *module) splitUnits(main *dwarfline.Sections) func(dwarfline.Skeleton) (
 			}
 		}
 		image, err := m.companions.image(object.Companion{Role: object.SplitUnit, Path: skeleton.Path})
+		if errors.Is(err, errNotFound) {
+			err = cmp.Or(packageErr, err)
+		}
 		if err != nil {
-			return nil, cmp.Or(packageErr, err)
+			return nil, err
 		}
 		return wholeSections(serially, image, ".dwo")
 	}

@@ -89,15 +89,18 @@ type source struct {
 	units func(ctx context.Context, use func(*object.Unit)) (warnings []string, err error)
 }
 
-func (m *module) bestSource() *source {
+// bestSource takes a Breakpad file that has no lines, for its names, only if no other file has any.
+func (m *module) bestSource() (best *source) {
 	for _, find := range []func(object.Image) *source{m.dwarfSource, ownSource, m.debugMapSource} {
 		for _, image := range slices.Backward(m.images) {
-			if s := find(image); s != nil {
+			s := find(image)
+			if s != nil && image.Header().Has&object.HasLines != 0 {
 				return s
 			}
+			best = cmp.Or(best, s)
 		}
 	}
-	return nil
+	return best
 }
 
 // ownSource reads a Breakpad file's records, or a Go binary's table.

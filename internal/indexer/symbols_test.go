@@ -8,6 +8,7 @@ import (
 	"io"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -176,6 +177,18 @@ func TestAbsentCompanionIsReportedAndRemembered(t *testing.T) {
 	}
 }
 
+func TestDamagedSplitFileIsNotCalledAbsent(t *testing.T) {
+	in := inputOf(t, "", testenv.Fixture(t, "elf/split5/app"))
+	whole := in.Companion
+	in.Companion = func(c object.Companion) ([]byte, string, error) {
+		data, version, err := whole(c)
+		return data[:len(data)/2], version, err
+	}
+	if warnings := symbolsOf(t, in).Meta().Warnings; len(warnings) == 0 || !strings.Contains(warnings[0], "truncated") {
+		t.Errorf("warnings %q", warnings)
+	}
+}
+
 func TestSourceThatFailsLeavesNoPoorerIndex(t *testing.T) {
 	outage := errors.New("the store is down")
 	in := inputOf(t, "", testenv.Fixture(t, "elf/split5/app"))
@@ -245,5 +258,23 @@ func TestFunctionIsPreferredToALabelAtItsStart(t *testing.T) {
 	image := &madeUp{symbols: object.SymbolTable{Code: []object.Symbol{{Name: ".no_check", Addr: 0x10}, {Name: "__divide", Addr: 0x10, Size: 8}}}}
 	if got := outermost(locationAt(t, symbolsOf(t, indexer.Input{Images: []object.Image{image}}), 0x14)).Symbol; got != "__divide" {
 		t.Errorf("it is called %q", got)
+	}
+}
+
+func TestNestedSymbolsCannotMultiplyTheLines(t *testing.T) {
+	const size = 2000
+	lines := object.Function{Range: object.Range{End: size}}
+	image := &madeUp{unit: object.Unit{Files: []object.File{{Path: "a.s"}}}}
+	for i := range uint32(size) {
+		lines.Lines = append(lines.Lines, object.Line{Addr: object.VMAddr(i), Position: object.Position{File: 1, Line: 1 + i}})
+		image.symbols.Code = append(image.symbols.Code, object.Symbol{Name: "entry" + strconv.Itoa(int(i)), Addr: object.VMAddr(i), Size: uint64(size - i)})
+	}
+	image.unit.Functions = []object.Function{lines}
+	in := indexer.Input{Images: []object.Image{image}}
+	if built := len(indexBytes(t, in)); built > 256*size {
+		t.Errorf("%d lines and symbols make an index of %d bytes", size, built)
+	}
+	if f := outermost(locationAt(t, symbolsOf(t, in), 3)); f.Symbol != "entry3" || f.Line != 4 {
+		t.Errorf("%s at line %d", f.Symbol, f.Line)
 	}
 }
