@@ -3,10 +3,12 @@ package diskcache
 import (
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"symbolserver/internal/tempfile"
 )
@@ -32,6 +34,14 @@ func footprintOf(path string) int64 {
 }
 
 func (c *Cache) trim() { c.account(c.budget, nil) }
+
+func isFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
+// halve gives the next try a chance when the disk turns out to be smaller than the budget.
+func (c *Cache) halve() {
+	c.trim() // which counts without the file that did not fit
+	c.account(c.Bytes()/2, nil)
+}
 
 // account applies change, if any, which returns by how much the entries grew,
 // and then evicts until the cache is within limit or all that is left is pinned.

@@ -15,13 +15,11 @@ package diskcache
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"symbolserver/internal/mapfile"
@@ -101,20 +99,12 @@ func (c *Cache) Get(key string) (*Entry, bool) {
 // Others see the old entry or the whole new one. An entry larger than the
 // budget lasts until it is released.
 func (c *Cache) Put(key string, write func(*os.File) error) (*Entry, error) {
-	entry, err := c.put(key, write)
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		c.account(c.Bytes()/2, nil) // the disk is smaller than the budget: give the next try a chance
-	}
-	return entry, err
-}
-
-func (c *Cache) put(key string, write func(*os.File) error) (*Entry, error) {
 	temp, err := c.Temp()
 	if err != nil {
 		return nil, err
 	}
 	defer temp.Close()
-	if err := write(temp.File); err != nil {
+	if err := temp.noting(write(temp.File)); err != nil {
 		return nil, err
 	}
 	return temp.Keep(key)

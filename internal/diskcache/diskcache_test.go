@@ -216,3 +216,29 @@ func BenchmarkOpenAndPut(b *testing.B) {
 		})
 	}
 }
+
+func TestAFullDiskMakesRoomForTheNextTry(t *testing.T) {
+	for name, write := range map[string]func(*Temp) error{
+		"Write":   func(f *Temp) error { _, err := f.Write([]byte{1}); return err },
+		"WriteAt": func(f *Temp) error { _, err := f.WriteAt([]byte{1}, 0); return err },
+		"Copy":    func(f *Temp) error { _, err := io.Copy(f, io.LimitReader(bytes.NewReader([]byte{1}), 1)); return err },
+	} {
+		c, link := open(t, t.TempDir(), 100), filepath.Join(t.TempDir(), "full")
+		fill(t, c, "abcdef")
+		temp, err := c.Temp()
+		if err = errors.Join(err, os.Symlink("/dev/full", link)); err != nil {
+			t.Fatal(err)
+		}
+		temp.File.Close()
+		if temp.File, err = os.OpenFile(link, os.O_RDWR, 0); err != nil {
+			t.Skip(err)
+		}
+		if err := write(temp); !errors.Is(err, syscall.ENOSPC) {
+			t.Fatalf("%s: %v", name, err)
+		}
+		temp.Close()
+		if left := c.Bytes() / unit; left == 0 || left > 3 {
+			t.Errorf("%s: %d entries of 6 are left", name, left)
+		}
+	}
+}

@@ -2,8 +2,10 @@ package diskcache
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"symbolserver/internal/tempfile"
@@ -17,6 +19,7 @@ const growthCheck = 200 * time.Millisecond
 type Temp struct {
 	*os.File
 	cache *Cache
+	full  atomic.Bool // a write found the disk full
 
 	mu    sync.Mutex
 	watch *time.Timer // nil once it is closed or kept
@@ -25,17 +28,50 @@ type Temp struct {
 // Temp makes an empty temporary file.
 func (c *Cache) Temp() (*Temp, error) {
 	if err := c.makeFolder(); err != nil {
-		return nil, fmt.Errorf("writing to the disk cache: %w", err)
+		return nil, c.cannotWrite(err)
 	}
 	f, err := tempfile.Create(c.partial)
 	if err != nil {
-		return nil, fmt.Errorf("writing to the disk cache: %w", err)
+		return nil, c.cannotWrite(err)
 	}
 	t := &Temp{File: f, cache: c}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.watch = time.AfterFunc(growthCheck, t.makeRoom)
 	return t, nil
+}
+
+func (c *Cache) cannotWrite(err error) error {
+	if isFull(err) {
+		c.halve()
+	}
+	return fmt.Errorf("writing to the disk cache: %w", err)
+}
+
+// Write implements io.Writer.
+func (t *Temp) Write(p []byte) (int, error) {
+	n, err := t.File.Write(p)
+	return n, t.noting(err)
+}
+
+// WriteAt implements io.WriterAt.
+func (t *Temp) WriteAt(p []byte, offset int64) (int, error) {
+	n, err := t.File.WriteAt(p, offset)
+	return n, t.noting(err)
+}
+
+// ReadFrom implements io.ReaderFrom.
+func (t *Temp) ReadFrom(r io.Reader) (int64, error) {
+	n, err := t.File.ReadFrom(r)
+	return n, t.noting(err)
+}
+
+// noting returns err, and has Close make room if it says that the disk is full.
+func (t *Temp) noting(err error) error {
+	if isFull(err) {
+		t.full.Store(true)
+	}
+	return err
 }
 
 func (t *Temp) makeRoom() {
@@ -64,8 +100,13 @@ func (t *Temp) Close() error {
 	if !t.finish() {
 		return nil
 	}
-	defer t.cache.trim()
-	return tempfile.Discard(t.File)
+	err := tempfile.Discard(t.File)
+	if t.full.Load() {
+		t.cache.halve()
+	} else {
+		t.cache.trim()
+	}
+	return err
 }
 
 // Keep turns the file into the pinned entry for key.
@@ -86,7 +127,7 @@ func (t *Temp) Keep(key string) (*Entry, error) {
 	}
 	if err != nil {
 		_ = tempfile.Discard(t.File)
-		return nil, fmt.Errorf("writing to the disk cache: %w", err)
+		return nil, c.cannotWrite(err)
 	}
 	return &Entry{cache: c, file: t.File, path: path, size: info.Size()}, nil
 }
