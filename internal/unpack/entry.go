@@ -98,12 +98,15 @@ func isStoreName(name string) bool {
 	return len(name) >= shortest && strings.Trim(name, "0123456789abcdefABCDEF-") == ""
 }
 
-// DistinctNames returns names in order, without repeats and empty ones.
+// maxNameBytes is the length past which a text is nobody's name.
+const maxNameBytes = 1024
+
+// DistinctNames returns names in order, without repeats, empty ones and those past maxNameBytes.
 func DistinctNames(names []string) []string {
 	var distinct []string
 	seen := map[string]bool{"": true}
 	for _, name := range names {
-		if name = strings.ToValidUTF8(name, "\uFFFD"); !seen[name] {
+		if name = strings.ToValidUTF8(name, "\uFFFD"); len(name) <= maxNameBytes && !seen[name] {
 			seen[name] = true
 			distinct = append(distinct, name)
 		}

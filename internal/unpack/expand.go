@@ -29,6 +29,7 @@ const (
 	maxDepth        = 8 // layers of archive and compression
 	maxMembers      = 250_000
 	maxListingBytes = 48 << 20 // of zip directories, and of members' names
+	maxPathBytes    = 4096     // of a member, with its archives' paths
 	copyBuffer      = 256 << 10
 )
 
@@ -49,7 +50,15 @@ type Spool interface {
 // an entry's Skip, and costs only the innermost member or stream that it is in;
 // an error means a limit, a failing disk, or the end of ctx.
 func Expand(ctx context.Context, filePath string, file Input, spool Spool, options Options) ([]Entry, error) {
-	x := &expander{ctx: ctx, spool: spool, maxBytes: cmp.Or(options.MaxBytes, DefaultMaxBytes), reserve: options.Reserve, buffer: make([]byte, copyBuffer)}
+	return expandAt(ctx, filePath, file, spool, 0, options)
+}
+
+// expandAt is Expand for a spool that already holds start bytes.
+func expandAt(ctx context.Context, filePath string, file Input, spool Spool, start int64, options Options) ([]Entry, error) {
+	x := &expander{
+		ctx: ctx, spool: spool, start: start,
+		maxBytes: cmp.Or(options.MaxBytes, DefaultMaxBytes), reserve: options.Reserve, buffer: make([]byte, copyBuffer),
+	}
 	defer x.endTurn()
 	x.add(place{path: filePath}, io.NewSectionReader(file, 0, file.Size()))
 	if x.failure != nil || x.spooled == 0 {
@@ -73,6 +82,7 @@ func Expand(ctx context.Context, filePath string, file Input, spool Spool, optio
 type expander struct {
 	ctx      context.Context
 	spool    Spool
+	start    int64
 	maxBytes int64
 	reserve  func(bytes int64) error
 	buffer   []byte
@@ -270,6 +280,8 @@ func (x *expander) admit(at place, mode fs.FileMode) bool {
 		x.skip(at, finderMetadata)
 	case mode&fs.ModeSymlink != 0:
 		x.skip(at, symbolicLink)
+	case len(at.path) > maxPathBytes:
+		x.fault(place{path: fmt.Sprintf("%.200s…", at.path), archive: at.archive}, fmt.Errorf("its path is over %d bytes", maxPathBytes))
 	default:
 		return true
 	}

@@ -24,7 +24,7 @@ func (x *expander) countListing(bytes int) error {
 }
 
 func (x *expander) copyToSpool(content io.Reader) (offset, size int64, err error) {
-	offset = x.spooled
+	offset = x.start + x.spooled
 	// The bare interface hides WriteTo, which would copy in small pieces.
 	size, err = io.CopyBuffer(spooling{x}, struct{ io.Reader }{content}, x.buffer)
 	return offset, size, damaged(err)

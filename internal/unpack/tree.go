@@ -41,7 +41,8 @@ type Tree struct {
 	all        []*File
 	companions Companions[*File]
 	withLines  map[object.ID]bool // the modules that have a debug file with lines here
-	spools     []*diskcache.Temp
+	temporary  []*diskcache.Temp
+	spool      *diskcache.Temp // for all its archives, of which a folder may have thousands
 }
 
 // Skip is a file that is of no use.
@@ -66,10 +67,10 @@ func Read(ctx context.Context, name string, body io.Reader, options Options) (*T
 
 // Close removes what was spooled.
 func (t *Tree) Close() {
-	for _, spool := range t.spools {
-		spool.Close()
+	for _, temp := range t.temporary {
+		temp.Close()
 	}
-	t.spools = nil
+	t.temporary = nil
 }
 
 func (t *Tree) addPaths(ctx context.Context, paths []string) error {
@@ -146,13 +147,18 @@ func (t *Tree) addFile(ctx context.Context, filePath, holder string) error {
 		}
 		return err
 	}
-	spool, err := t.newSpool()
+	if t.spool == nil {
+		if t.spool, err = t.newSpool(); err != nil {
+			return err
+		}
+	}
+	start, err := t.spool.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
 	}
-	entries, err := Expand(ctx, filePath, file, spool, t.options)
+	entries, err := expandAt(ctx, filePath, file, t.spool, start, t.options)
 	for _, entry := range entries {
-		t.all = append(t.all, &File{Entry: entry, holder: spool.Name()})
+		t.all = append(t.all, &File{Entry: entry, holder: t.spool.Name()})
 	}
 	return err
 }
@@ -160,7 +166,7 @@ func (t *Tree) addFile(ctx context.Context, filePath, holder string) error {
 func (t *Tree) newSpool() (*diskcache.Temp, error) {
 	spool, err := t.options.Disk.Temp()
 	if err == nil {
-		t.spools = append(t.spools, spool)
+		t.temporary = append(t.temporary, spool)
 	}
 	return spool, err
 }

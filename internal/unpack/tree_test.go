@@ -400,3 +400,30 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestTheArchivesOfAFolderShareOneTemporaryFile(t *testing.T) {
+	want, folder := files{}, files{"manual.gz": unpacktest.Gzip(t, []byte("text"))}
+	for _, name := range []string{"arm64", "arm64.dwarf", "x86_64.dwarf"} {
+		want[name] = unpacktest.Fixture(t, "macho/"+name)
+		folder[name+".zip"] = files{"inner.zip": files{name: want[name]}.Zip(t)}.Zip(t)
+	}
+	o := options(t)
+	tree := must(unpack.Open(t.Context(), []string{folder.Write(t, t.TempDir())}, o))
+	defer tree.Close()
+	if temporary := must(os.ReadDir(o.Disk.Dir() + "/partial")); len(temporary) != 1 || len(tree.Files) != len(want) {
+		t.Errorf("%d temporary files hold %q", len(temporary), paths(tree))
+	}
+	for _, file := range tree.Files {
+		if !bytes.Equal(content(file, file.Slices[0]), want[filepath.Base(file.Path)]) {
+			t.Errorf("%s has other bytes", file.Path)
+		}
+	}
+}
+
+func TestAMemberWithAnEndlessPathIsSkipped(t *testing.T) {
+	dwarf := unpacktest.Fixture(t, "macho/arm64.dwarf")
+	tree := read(t, "a.tar", files{strings.Repeat("a/", 3000) + "Deep": dwarf, "App": dwarf}.Tar(t))
+	if len(tree.Files) != 1 || len(tree.Skipped) != 1 || !tree.Skipped[0].Faulty {
+		t.Errorf("%d files were found, and %d skipped", len(tree.Files), len(tree.Skipped))
+	}
+}
