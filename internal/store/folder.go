@@ -19,7 +19,7 @@ import (
 	"symbolserver/internal/tempfile"
 )
 
-// partialFolder holds a folder store's writes in progress. It is never listed.
+// partialFolder holds a folder store's writes in progress, and its writers' lock. It is never listed.
 const partialFolder = "v1/.partial/"
 
 // folder is a store whose objects are the files under root. Processes can share one.

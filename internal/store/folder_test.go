@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,8 @@ import (
 
 	"symbolserver/internal/store"
 	"symbolserver/internal/store/storetest"
+	"symbolserver/internal/tempfile"
+	"symbolserver/internal/testenv"
 )
 
 func TestAFolderIsMadeByTheFirstWrite(t *testing.T) {
@@ -72,5 +75,31 @@ func TestObservedReportsOutcomes(t *testing.T) {
 	}
 	if _, ok := s.(store.Local); !ok {
 		t.Error("it is no longer Local")
+	}
+}
+
+// Every version must take the same lock, so it is part of the format.
+func TestAWriterHoldsTheLockFileWhileItChecksItsCondition(t *testing.T) {
+	root := t.TempDir()
+	s := storetest.Open(t, root)
+	storetest.Put(t, s, "first", nil)
+	lock, err := os.OpenFile(filepath.Join(root, "v1", ".partial", "lock"), os.O_RDWR, 0)
+	if err != nil || tempfile.Lock(lock) != nil {
+		t.Fatalf("it cannot be locked: %v", err)
+	}
+	result := make(chan error)
+	go func() {
+		_, err := put(t.Context(), s, "key", nil, store.Condition{Absent: true})
+		result <- err
+	}()
+	testenv.Eventually(t, "the write to begin", func() bool {
+		begun, _ := filepath.Glob(filepath.Join(root, "v1", ".partial", "*.partial"))
+		return len(begun) > 0
+	})
+	if err := errors.Join(os.WriteFile(filepath.Join(root, "key"), nil, 0o600), lock.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if err := <-result; !errors.Is(err, store.ErrPrecondition) {
+		t.Errorf("the write gave %v", err)
 	}
 }

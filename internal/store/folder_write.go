@@ -115,12 +115,16 @@ func (f *folder) Delete(ctx context.Context, key string) error {
 func (f *folder) exclusively(change func() error) error {
 	f.writing.Lock()
 	defer f.writing.Unlock()
-	root, err := os.Open(f.root)
+	if err := os.MkdirAll(f.partial(), 0o777); err != nil {
+		return err
+	}
+	// NFS shares between machines only the lock of a file that is open for writing.
+	lock, err := os.OpenFile(filepath.Join(f.partial(), "lock"), os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {
 		return err
 	}
-	defer root.Close()
-	if err := tempfile.Lock(root); err != nil {
+	defer lock.Close()
+	if err := tempfile.Lock(lock); err != nil {
 		return err
 	}
 	return change()

@@ -39,7 +39,10 @@ func openHTTP(location string) (Store, error) {
 	if w.forbiddenIsMissing, err = takeOptions(query); err != nil {
 		return nil, fmt.Errorf("%s: %w", w, err)
 	}
-	w.base = url.URL{Scheme: base.Scheme, User: base.User, Host: base.Host, Path: path + "/", RawQuery: query.Encode()}
+	w.base = url.URL{
+		Scheme: base.Scheme, User: base.User, Host: base.Host, RawQuery: query.Encode(),
+		Path: path + "/", RawPath: strings.TrimRight(base.EscapedPath(), "/") + "/", // which keeps a %2F
+	}
 
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	tuneTransport(transport)
@@ -86,6 +89,7 @@ func (w *web) ask(ctx context.Context, method, key, byteRange string) (r *reply,
 	}()
 	address := w.base
 	address.Path += key
+	address.RawPath += (&url.URL{Path: key}).EscapedPath()
 	request, err := retryablehttp.NewRequestWithContext(ctx, method, address.String(), nil)
 	if err != nil {
 		return nil, err

@@ -91,3 +91,28 @@ func TestHTTPFaultsAreNeverMisses(t *testing.T) {
 		})
 	}
 }
+
+func TestHTTPKeepsAnEscapedSlashInItsAddress(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.RequestURI != "/projects/team%2Fapp/My%20App/100%25" {
+			http.NotFound(w, r)
+		}
+	}))
+	defer server.Close()
+	if _, err := storetest.Open(t, server.URL+"/projects/team%2Fapp/").Stat(t.Context(), "My App/100%"); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAListingThatIsNotOfferedIsNoFault(t *testing.T) {
+	var got string
+	s := store.Observed(webStore(t, http.NotFound, ""), func(_, result string, _ time.Duration) { got = result })
+	for _, err := range s.List(t.Context(), "", "") {
+		if !errors.Is(err, store.ErrUnlistable) {
+			t.Error(err)
+		}
+	}
+	if got != "not_found" {
+		t.Errorf("observed as %q", got)
+	}
+}

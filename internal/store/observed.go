@@ -32,7 +32,7 @@ func (o observed) report(operation string, start time.Time, err *error) {
 	switch {
 	case *err == nil:
 		result = "ok"
-	case errors.Is(*err, ErrNotFound):
+	case errors.Is(*err, ErrNotFound), errors.Is(*err, ErrUnlistable):
 		result = "not_found"
 	case errors.Is(*err, ErrPrecondition):
 		result = "conflict"
