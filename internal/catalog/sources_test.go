@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -16,6 +17,8 @@ import (
 	"time"
 
 	"symbolserver/internal/catalog"
+	"symbolserver/internal/catalog/fetch"
+	"symbolserver/internal/catalog/scan"
 	"symbolserver/internal/diskcache"
 	"symbolserver/internal/object"
 	"symbolserver/internal/store/storetest"
@@ -306,5 +309,21 @@ func BenchmarkStartWithARememberedScan(b *testing.B) {
 				c.Close()
 			}
 		})
+	}
+}
+
+func TestAFolderThatFailsItsFirstScanIsWholeAfterTheNext(t *testing.T) {
+	dwarf := fixture(t, "macho/arm64.dwarf")
+	dir := files{"App": dwarf}.Write(t, t.TempDir()+"/symbols")
+	config := scan.Config{Paths: []string{dir}, Fetcher: &fetch.Fetcher{Disk: newCache(t)}, Log: slog.New(slog.DiscardHandler)}
+	scan.New(config).Scan(t.Context())
+
+	restarted := scan.New(config)
+	check(t, os.Rename(dir, dir+".away"))
+	restarted.Scan(t.Context())
+	check(t, os.Rename(dir+".away", dir))
+	restarted.Scan(t.Context())
+	if view := restarted.View(); view.Err != nil || len(view.ByID(idOf(dwarf))) != 1 {
+		t.Errorf("it shows %d files, and the error %v", len(view.Files()), view.Err)
 	}
 }

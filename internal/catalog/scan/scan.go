@@ -57,6 +57,7 @@ type Source struct {
 
 	scanning sync.Mutex
 	known    map[string]*examined // by key; nil before the first scan
+	listed   bool                 // a scan has got as far as a whole listing
 }
 
 // New returns a source that has not been scanned.
@@ -80,8 +81,7 @@ func (s *Source) View() *View {
 func (s *Source) Scan(ctx context.Context) time.Duration {
 	s.scanning.Lock()
 	defer s.scanning.Unlock()
-	first := s.known == nil
-	if first {
+	if s.known == nil {
 		s.known = s.recall(ctx)
 		if s.Bucket != nil { // what was there last time can be answered even while the bucket is down
 			s.publish(errFirstScan)
@@ -94,6 +94,8 @@ func (s *Source) Scan(ctx context.Context) time.Duration {
 		s.conclude(ctx, err)
 		return took
 	}
+	first := !s.listed
+	s.listed = true
 	fresh, changed := s.keepUnchanged(listed)
 	err = s.examine(ctx, fresh)
 	if changed = changed || len(fresh) > 0; changed {
