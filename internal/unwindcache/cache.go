@@ -15,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -155,7 +156,7 @@ func (c *Cache) changed(module object.Identity) {
 	var unchecked []key
 	c.mu.Lock()
 	for _, kind := range kinds {
-		for _, id := range [...]object.ID{module.ID, module.GUID} {
+		for _, id := range slices.Compact([]object.ID{module.ID, module.GUID}) {
 			k := key{kind, id}
 			c.verdicts.Remove(k)
 			overtaken := c.loads[k]

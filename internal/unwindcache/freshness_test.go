@@ -215,3 +215,16 @@ func TestAnOutageDoesNotBringBackADeletedModule(t *testing.T) {
 	s3.Break(storetest.Refuse(403, "AccessDenied"))
 	r.expect(modules[0], "403")
 }
+
+func TestAChangeCostsOneLookup(t *testing.T) {
+	s3, modules := stored(t, 1)
+	r := newReplica(t, s3.Location)
+	r.expect(modules[0], resolved)
+	r.settle()
+	s3.ResetCalls()
+	r.changed(object.UUIDIdentity(object.ID(modules[0].ID)))
+	r.loading.Wait()
+	if reads := s3.Count(http.MethodGet, "v1/modules/"); reads != 1 {
+		t.Errorf("its record was read %d times", reads)
+	}
+}
