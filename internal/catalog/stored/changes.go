@@ -32,9 +32,10 @@ type note struct {
 }
 
 type notes struct {
-	mu      sync.Mutex
-	seen    map[string]time.Time // when each note was first listed or written here
-	sweptAt time.Time
+	sweeps pace
+
+	mu   sync.Mutex
+	seen map[string]time.Time // when each note was first listed or written here
 }
 
 // Announce tells this process at once, and other replicas within seconds, that modules have changed.
@@ -50,15 +51,16 @@ func (s *Store) Announce(ctx context.Context, modules []object.Identity) error {
 	if err := s.CheckFormat(ctx); err != nil {
 		return err
 	}
+	var key string
 	for part := range slices.Chunk(changed, maxPerNote) {
-		key := fmt.Sprintf("%s%s-%s", changesPrefix, now().Format("20060102T150405Z"), rand.Text())
+		key = fmt.Sprintf("%s%s-%s", changesPrefix, now().Format("20060102T150405Z"), rand.Text())
 		s.notes.see(key)
 		if err := s.writeJSON(ctx, key, note{part}, store.Condition{}); err != nil {
 			return fmt.Errorf("telling other replicas: %w", err)
 		}
-		if s.notes.sweepDue() {
-			s.sweep(ctx, key)
-		}
+	}
+	if key != "" && s.notes.sweeps.due(sweepRest) {
+		s.sweep(ctx, key)
 	}
 	return nil
 }
@@ -72,20 +74,27 @@ func (n *notes) see(key string) {
 	n.seen[key] = time.Now()
 }
 
-func (n *notes) sweepDue() bool {
+// takeExpired returns and forgets the notes that were first seen long ago.
+func (n *notes) takeExpired() (keys []string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	due := time.Since(n.sweptAt) > sweepRest
-	if due {
-		n.sweptAt = time.Now()
+	for key, at := range n.seen {
+		if time.Since(at) > noteLifetime {
+			keys = append(keys, key)
+			delete(n.seen, key)
+		}
 	}
-	return due
+	return keys
 }
 
 // sweep deletes the notes that are much older than the newest by the store's
 // own clock, so that a store that no server watches does not collect them.
 func (s *Store) sweep(ctx context.Context, newest string) {
-	listed, _ := s.list(ctx, changesPrefix)
+	listed, err := s.list(ctx, changesPrefix)
+	if errors.Is(err, store.ErrUnlistable) { // then it has seen only its own, which nobody else will find
+		_ = s.deleteKeys(ctx, s.notes.takeExpired())
+		return
+	}
 	i := slices.IndexFunc(listed, func(info store.Info) bool { return info.Key == newest })
 	if i < 0 {
 		return
@@ -144,6 +153,9 @@ func (s *Store) Watch(ctx context.Context) {
 func (s *Store) Poll(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
 	defer cancel()
+	if s.rechecks.due(formatRest) && s.readable.Load() {
+		_ = s.readFormat(ctx) // if it is newer, CheckFormat says so from now on
+	}
 	if err := s.CheckFormat(ctx); err != nil {
 		return err
 	}

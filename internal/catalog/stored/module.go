@@ -36,6 +36,8 @@ func (m *Module) Facts(kind object.Kind) (facts Facts, known bool) {
 	return facts, known && facts.Bytes == m.Files[kind].Size
 }
 
+func (m *Module) recordIsDamaged() bool { return m.Record == nil && m.recordVersion != "" }
+
 // Modified returns when the newest file was written.
 func (m *Module) Modified() (latest time.Time) {
 	for _, file := range m.Files {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -50,13 +51,13 @@ func (s *Store) Prune(ctx context.Context, cutoff time.Time, keep []Label, dryRu
 	if err = cmp.Or(err, s.announceModules(ctx, pruned)); err != nil {
 		return pruned, err
 	}
-	return pruned, cmp.Or(s.deleteUnusedShared(ctx, cutoff), s.deleteLeftovers(ctx, modules, cutoff))
+	modules = slices.DeleteFunc(modules, func(m *Module) bool { return among(pruned, string(m.ID)) })
+	return pruned, cmp.Or(s.deleteStrayHints(ctx, modules, cutoff), s.deleteUnusedShared(ctx, cutoff), s.deleteLeftovers(ctx, modules, cutoff))
 }
 
 func (m *Module) expired(cutoff time.Time, keep []Label) bool {
 	if m.Record == nil {
-		damaged := m.recordVersion != "" // its labels are unknown
-		return !damaged && m.Modified().Before(cutoff)
+		return !m.recordIsDamaged() && m.Modified().Before(cutoff) // a damaged one's labels are unknown
 	}
 	for kind, file := range m.Files {
 		if facts, known := m.Facts(kind); (!known || facts.Foreign) && !file.Modified.Before(cutoff) {
@@ -98,6 +99,34 @@ func (s *Store) all(ctx context.Context) ([]*Module, error) {
 	}), nil
 }
 
+// among reports whether modules, which are in order, have id.
+func among(modules []*Module, id string) bool {
+	_, found := slices.BinarySearchFunc(modules, object.ID(id), func(m *Module, id object.ID) int { return cmp.Compare(m.ID, id) })
+	return found
+}
+
+// deleteStrayHints removes, from before cutoff, the names, aliases and marks of
+// use of no module. Failed uploads leave them, and so do names that a record had no room for.
+func (s *Store) deleteStrayHints(ctx context.Context, modules []*Module, cutoff time.Time) error {
+	aliases := make(map[string]bool, len(modules))
+	for _, m := range modules {
+		aliases[layout.AliasKey(m.ID.Swapped())] = true
+	}
+	var stray []string
+	for _, prefix := range [...]string{namesPrefix, layout.AliasKey(""), sharedPrefix} {
+		for info, err := range s.Objects.List(ctx, prefix, "") {
+			if err != nil {
+				return err
+			}
+			id, _, _ := strings.Cut(path.Base(info.Key), ".")
+			if _, err := object.ParseID(id); err == nil && !among(modules, id) && !aliases[info.Key] && info.Modified.Before(cutoff) {
+				stray = append(stray, info.Key)
+			}
+		}
+	}
+	return s.deleteKeys(ctx, stray)
+}
+
 // deleteUnusedShared removes the dwz and dwp files from before cutoff that no module points at.
 func (s *Store) deleteUnusedShared(ctx context.Context, cutoff time.Time) error {
 	objects, err := s.list(ctx, sharedPrefix)
@@ -128,13 +157,12 @@ func (s *Store) deleteLeftovers(ctx context.Context, modules []*Module, cutoff t
 		newest := map[string]time.Time{}
 		for _, info := range objects {
 			id, _, _ := strings.Cut(info.Key[len(prefix):], "/")
-			_, owned := slices.BinarySearchFunc(modules, object.ID(id), func(m *Module, id object.ID) int { return cmp.Compare(m.ID, id) })
 			table, _, _ := strings.Cut(info.Key, "-")
 			if newest[table].IsZero() {
 				newest[table] = info.Modified
 			}
 			replaced := prefix == indexesPrefix && info.Modified.Before(newest[table])
-			if (replaced || !owned) && info.Modified.Before(cutoff) && !strings.HasPrefix(info.Key, sharedPrefix) {
+			if (replaced || !among(modules, id)) && info.Modified.Before(cutoff) && !strings.HasPrefix(info.Key, sharedPrefix) {
 				leftovers = append(leftovers, info.Key)
 			}
 		}

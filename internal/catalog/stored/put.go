@@ -181,6 +181,9 @@ func (s *Store) Annotate(ctx context.Context, id object.Identity, a Annotations)
 
 // FillIn puts on record what reading a file showed, for a file that others wrote or that was copied here.
 func (s *Store) FillIn(ctx context.Context, m *Module, kind object.Kind, slice unpack.Slice, sha256 string) error {
+	if m.recordIsDamaged() { // a new one, without its labels, would let it be pruned
+		return nil
+	}
 	if err := s.prepareToWrite(ctx); err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ type Record struct {
 	Files         map[object.Kind]Facts `json:"files"`
 	Shared        []object.ID           `json:"shared_companions,omitempty"`
 	// Later holds the fields that later versions add, which must outlive a rewrite by this one.
-	Later jsontext.Value `json:",embed"` //nolint:staticcheck // it does not know this option //nolint:staticcheck // the linter knows this option by its older name
+	Later jsontext.Value `json:",embed"` //nolint:staticcheck // the linter knows this option by its older name
 }
 
 type identity struct {
@@ -69,7 +69,7 @@ type Facts struct {
 	TextVMAddr object.VMAddr `json:"text_vmaddr,string"`
 	// Foreign marks a file that was not uploaded, and so is as old as its object.
 	Foreign bool           `json:"foreign,omitzero"`
-	Later   jsontext.Value `json:",embed"` //nolint:staticcheck // it does not know this option //nolint:staticcheck // the linter knows this option by its older name
+	Later   jsontext.Value `json:",embed"` //nolint:staticcheck // the linter knows this option by its older name
 }
 
 // NewFacts describes a slice that is stored as info. The hash may be empty.

@@ -31,6 +31,8 @@ const FormatVersion = 1
 
 const (
 	formatKey = "v1/format"
+	// formatRest is how long a server that watches the store believes its marker.
+	formatRest = time.Minute
 
 	parallelCalls   = 16
 	maxSmallObject  = 16 << 20
@@ -56,6 +58,7 @@ type Store struct {
 	readable  atomic.Bool // the format has been checked
 	marked    atomic.Bool // the format marker exists
 	consulted atomic.Bool // someone may remember an answer
+	rechecks  pace        // of the format
 	notes     notes
 }
 
@@ -71,6 +74,11 @@ func (s *Store) CheckFormat(ctx context.Context) error {
 	if s.readable.Load() {
 		return nil
 	}
+	return s.readFormat(ctx)
+}
+
+// readFormat changes what is believed only if the marker, or its absence, can be read.
+func (s *Store) readFormat(ctx context.Context) error {
 	data, _, err := Read(ctx, s.Objects, formatKey)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
@@ -81,10 +89,11 @@ func (s *Store) CheckFormat(ctx context.Context) error {
 			return fmt.Errorf("%s in the store %s is damaged: %w", formatKey, s.Objects, err)
 		}
 		if marker.Version > FormatVersion {
+			s.readable.Store(false)
 			return fmt.Errorf("the store %s has format %d, and this program reads up to %d: %w", s.Objects, marker.Version, FormatVersion, ErrNewerFormat)
 		}
-		s.marked.Store(true)
 	}
+	s.marked.Store(err == nil)
 	s.readable.Store(true)
 	return nil
 }
@@ -118,6 +127,9 @@ func (s *Store) writeJSON(ctx context.Context, key string, value any, condition 
 	data, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
+	}
+	if len(data) >= maxSmallObject { // it could never be read, not even to be deleted
+		return fmt.Errorf("%s would be over %d MiB", key, maxSmallObject>>20)
 	}
 	return s.write(ctx, key, append(data, '\n'), condition)
 }
@@ -156,6 +168,23 @@ func retryLostRaces(ctx context.Context, attempt func() error) (err error) {
 		}
 	}
 	return err
+}
+
+// pace spaces out a chore.
+type pace struct {
+	mu   sync.Mutex
+	last time.Time
+}
+
+// due is true the first time, and then once in each rest.
+func (p *pace) due(rest time.Duration) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if time.Since(p.last) < rest {
+		return false
+	}
+	p.last = time.Now()
+	return true
 }
 
 // memoryFile takes a small download.
