@@ -19,6 +19,21 @@ func isCXX(symbol string) bool {
 
 // readCXX spells names as LLVM does, and mends the places where the library does not.
 func readCXX(symbol string) (string, bool) {
+	scoped, ok := scopedExpressions(symbol)
+	if !ok {
+		return "", false
+	}
+	if len(scoped) > 0 {
+		return readScoped(symbol, scoped)
+	}
+	tree, ok := parseCXX(symbol)
+	if !ok {
+		return "", false
+	}
+	return printCXX(tree, symbol)
+}
+
+func parseCXX(symbol string) (itanium.AST, bool) {
 	tree, err := itanium.ToAST(symbol, itanium.LLVMStyle)
 	padded := err != nil && (strings.Contains(symbol, "C1B") || strings.Contains(symbol, "C2B"))
 	if padded {
@@ -27,14 +42,16 @@ func readCXX(symbol string) (string, bool) {
 		tree, err = itanium.ToAST(symbol[:end]+"v"+symbol[end:], itanium.LLVMStyle)
 	}
 	if err != nil || len(symbol) > maxDepth && height(tree, map[itanium.AST]int{}) > maxDepth {
-		return "", false
+		return nil, false
 	}
+	function, _ := cutClones(tree)
+	return tree, mendTaggedConstructor(function) || !padded
+}
+
+func printCXX(tree itanium.AST, symbol string) (string, bool) {
 	tree, suffix := cutClones(tree)
 	if at := strings.Index(symbol, ".cold"); at >= 0 && strings.HasPrefix(symbol, blockPrefix) {
 		suffix = symbol[at:]
-	}
-	if mended := mendTaggedConstructor(tree); padded && !mended {
-		return "", false
 	}
 	name := itanium.ASTToString(tree, itanium.LLVMStyle, itanium.MaxLength(maxNameBits))
 	if !isWhole(name) {

@@ -92,6 +92,26 @@ func TestCXXIsSpeltAsLLVMDoes(t *testing.T) {
 	})
 }
 
+// The symbols are Clang 22's and GCC's, of templates whose parameters are (T, T*, T*).
+// The wanted names are spelt as llvm-cxxfilt 22 does, or for GCC's as c++filt does.
+func TestTypesAfterAScopedExpression(t *testing.T) {
+	const f, h = "en<n::is<A>::value, void>::type f<A>(A, A*, A*)", "en<A::x<int>::value, void>::type h<A>(A, A*, A*)"
+	const k = "en<n::is<A>::value, void>::type isr::B::k<A>(A, A*, A*)"
+	expectNames(t, map[string]string{
+		"_Z1fI1AEN2enIXsr1n2isIT_EE5valueEvE4typeES2_PS2_S5_":         f,
+		"_Z1fI1AEN2enIXsr1n2isIT_EE5valueEvE4typeES2_PS2_S5_.cold":    f + " (.cold)",
+		"_Z1hI1AEN2enIXsrNT_1xIiEE5valueEvE4typeES2_PS2_S5_":          h,
+		"_ZN3isr1B1kI1AEEN2enIXsr1n2isIT_EE5valueEvE4typeES4_PS4_S7_": k,
+		"_Z1qI1AEDTclgssr1nE2mkIT_Efp_EES1_PS1_S3_":                   "decltype(::n::mk<A>(fp)) q<A>(A, A*, A*)",
+		"_Z1fI1AEN2enIXsrN1n2isIT_EE5valueEvE4typeES4_PS4_S8_":        f,
+		"_Z1hI1AEN2enIXsrNT_1xIiEE5valueEvE4typeES2_PS2_S7_":          h,
+		"_Z2p1I1AEN2enIXsr2glIT_E5valueEvE4typeES3_PS3_S7_":           "en<gl<A>::value, void>::type p1<A>(A, A*, A*)",
+		"_ZN1n1mI1AEEN2enIXsrNS_2isIT_EE5valueEvE4typeES4_PS4_S8_":    "en<n::is<A>::value, void>::type n::m<A>(A, A*, A*)",
+		"_ZN3isr4usr1IiEEvT_": "void isr::usr1<int>(int)",
+	})
+	expectUnchanged(t, "_Z1fIiEv1PI"+strings.Repeat("Xsr1aIT_EE1bE", 100)+"E")
+}
+
 // doublingTemplate returns f(P<P<…>, P<…>>), whose text doubles with each level.
 func doublingTemplate(levels int) string {
 	symbol := "_Z1f1PI" + strings.Repeat("S_I", levels-1) + "iiE"
@@ -138,7 +158,7 @@ func TestGenerated(t *testing.T) {
 func FuzzName(f *testing.F) {
 	for _, seed := range []string{
 		"_ZN3BoxC2B3tagIiEEcT_.cold.1", "____Z1fi_block_invoke", "_RINvC1a1bmE", "_ZN1a1b17h0123456789abcdefE.llvm.1",
-		"_$s4Shop4CartV5totalSdvg", doublingTemplate(4),
+		"_$s4Shop4CartV5totalSdvg", doublingTemplate(4), "_Z1fI1AEN2enIXsr1n2isIT_EE5valueEvE4typeES2_PS2_S5_",
 	} {
 		f.Add(seed)
 	}

@@ -63,8 +63,8 @@ func TestRealCXXNamesAgreeWithLLVM(t *testing.T) {
 		}
 	}
 	t.Logf("%d of %d differ", differ, len(symbols))
-	if differ*400 > len(symbols) {
-		t.Error("fewer than 99.75% agree")
+	if differ*1000 > len(symbols) {
+		t.Error("fewer than 99.9% agree")
 	}
 }
 
