@@ -188,4 +188,10 @@ func TestLimits(t *testing.T) {
 	if _, err := Parse(context.Background(), []byte(fixture(t, "llvm.log")), Options{MaxModules: 1}); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("too many modules: %v", err)
 	}
+	crash := `{"binary_images":[` + strings.Repeat("0,", 99) + `0],"crash":{"threads":[{"backtrace":{"contents":[{"instruction_addr":1}]}}]}}`
+	for crashes, want := range map[int]error{20: nil, 21: ErrTooLarge} {
+		if _, err := Parse(context.Background(), []byte(strings.Repeat(crash, crashes)), Options{MaxFrames: 2000, MaxModules: 100}); !errors.Is(err, want) {
+			t.Errorf("%d lists of images: %v", crashes, err)
+		}
+	}
 }

@@ -21,6 +21,7 @@ type image struct {
 // addModule lists an image, and returns its index.
 func (p *parser) addModule(r *Report, i image) int32 {
 	p.limit(len(r.Request.Modules)+1, p.MaxModules, "modules")
+	p.countImage()
 	// The strings are copied because answers outlive the document.
 	m := stack.Module{
 		Name:           strings.Clone(baseName(i.path)),

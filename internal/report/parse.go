@@ -43,8 +43,8 @@ type parser struct {
 	// heading carries over from one piece of a streamed log to the next. It may be nil.
 	heading *traceHeading
 
-	frames, stacks, reports int   // how many have been met
-	err                     error // the first limit that was passed
+	frames, stacks, images, reports int   // how many have been met
+	err                             error // the first limit that was passed
 }
 
 // Parse reads a document, whose format it finds from the content. The document
@@ -56,7 +56,7 @@ func Parse(ctx context.Context, data []byte, options Options) (*Document, error)
 
 func (p *parser) parse(candidates []format) (*Document, error) {
 	for _, f := range candidates {
-		p.frames, p.stacks, p.reports = 0, 0, 0
+		p.frames, p.stacks, p.images, p.reports = 0, 0, 0, 0
 		if err := f.read(p); err != nil {
 			return nil, err
 		}
@@ -134,6 +134,14 @@ func (p *parser) countReport() {
 	p.reports++
 	if p.MaxFrames > 0 {
 		p.limit(p.reports, max(p.MaxFrames/framesPerReport, 100), "reports or traces")
+	}
+}
+
+// countImage bounds all the reports' lists together. They repeat the same builds, so MaxModules does not.
+func (p *parser) countImage() {
+	p.images++
+	if p.MaxFrames > 0 {
+		p.limit(p.images, max(p.MaxFrames, p.MaxModules, 1000), "images in all its reports")
 	}
 }
 

@@ -22,10 +22,11 @@ type dialect struct {
 // traceImage is what all the lines of a trace together say of one image.
 type traceImage struct {
 	image
-	bias    uint64 // a runtime address less its vmaddr
-	hasBias bool
-	system  bool
-	module  int32
+	bias       uint64 // a runtime address less its vmaddr
+	hasBias    bool
+	biasVaries bool // the lines are of several runs, with nothing between them
+	system     bool
+	module     int32
 }
 
 // maxTraceFrames bounds the lines that are kept in full until their trace ends.
@@ -169,7 +170,9 @@ func (t *traceReader) addImages(r *Report) map[[2]string]*traceImage {
 		}
 		known.id, known.load = cmp.Or(known.id, l.id), cmp.Or(known.load, l.load)
 		if l.dialect == glibcDialect && l.function == "" {
-			known.bias, known.hasBias = l.address-glibcVMAddr(&l.frameLine), true
+			bias := l.address - glibcVMAddr(&l.frameLine)
+			known.biasVaries = known.biasVaries || known.hasBias && bias != known.bias
+			known.bias, known.hasBias = bias, true
 		}
 		known.system = known.system || l.dialect == appleDialect && inSharedCache(l.address)
 	}

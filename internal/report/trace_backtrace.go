@@ -19,7 +19,10 @@ var (
 		lineStyle: lineStyle{parseGlibcFrame, describeAfter},
 		role:      stack.Caller,
 		place: func(f *frameLine, image *traceImage) (stack.NumberKind, uint64) {
-			if image.hasBias {
+			switch {
+			case f.function == "":
+				return stack.VMAddr, glibcVMAddr(f)
+			case image.hasBias && !image.biasVaries:
 				return stack.VMAddr, f.address - image.bias
 			}
 			return stack.FromSymbol, f.number

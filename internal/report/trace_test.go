@@ -42,6 +42,13 @@ func TestTraceLines(t *testing.T) {
 	}
 }
 
+func TestGlibcTracesOfTwoRunsSideBySide(t *testing.T) {
+	const first = "./app(+0x11f1) [0x564f5262f1f1]\n./app(main+0x1e) [0x564f5262f21e]\n"
+	testenv.SameText(t, "one run", outline(parse(t, first)), "app vmaddr 0x11f1 return\napp vmaddr 0x121e caller main\n")
+	testenv.SameText(t, "two runs", outline(parse(t, first+"\n./app(+0x1300) [0x564f52630300]\n")),
+		"app vmaddr 0x11f1 return\napp symbol 0x1e caller main\napp vmaddr 0x1300 caller\n")
+}
+
 func TestOrdinaryLinesAreNoFrames(t *testing.T) {
 	for _, text := range []string{
 		"wrote 12 bytes at 0x7ffd1234 to the pipe",
