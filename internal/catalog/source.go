@@ -116,7 +116,7 @@ func (s scannedSource) current(ctx context.Context, pick func(*scan.View) []*sca
 	if files := pick(s.view(ctx)); len(files) == 0 {
 		s.Freshen(ctx)
 	} else if slices.ContainsFunc(files, func(f *scan.File) bool { return !f.Object.Current() }) {
-		s.Scan(s.catalog.life) // a scan that one caller cut short would fail the others
+		s.Rescan(s.catalog.life) // a scan that one caller cut short would fail the others
 	}
 	view := s.View()
 	var found []candidate

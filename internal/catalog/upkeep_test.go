@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -13,6 +14,8 @@ import (
 	"time"
 
 	"symbolserver/internal/catalog"
+	"symbolserver/internal/catalog/fetch"
+	"symbolserver/internal/catalog/scan"
 	"symbolserver/internal/catalog/stored"
 	"symbolserver/internal/ingest"
 	"symbolserver/internal/store"
@@ -123,5 +126,29 @@ func TestReadingAModuleDoesNotExposeItsDamagedRecordToPruning(t *testing.T) {
 		synctest.Wait()
 		must(r.Prune(t.Context(), catalog.PruneOptions{OlderThan: ever, Keep: []catalog.Label{{Key: "channel", Value: "release"}}}))
 		r.wantStatus(idOf(dwarf), "found")
+	})
+}
+
+func TestLookupsThatFindAFileRebuiltShareAScan(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dwarf, gate := fixture(t, "macho/arm64.dwarf"), make(chan struct{})
+		listings := 0
+		source := scan.New(scan.Config{
+			Bucket: store.Observed(storetest.Open(t, files{"App": dwarf}.Write(t, t.TempDir())), func(operation, _ string, _ time.Duration) {
+				if operation == "list" {
+					listings++
+					<-gate
+				}
+			}),
+			Fetcher: &fetch.Fetcher{Disk: newCache(t)}, Log: slog.New(slog.DiscardHandler),
+		})
+		for range 20 {
+			go source.Rescan(t.Context())
+			synctest.Wait()
+		}
+		close(gate)
+		if synctest.Wait(); listings != 2 {
+			t.Errorf("%d listings, want the one under way and one more", listings)
+		}
 	})
 }

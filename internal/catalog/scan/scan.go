@@ -55,14 +55,15 @@ type Source struct {
 	markReady func()
 	next      atomic.Pointer[round] // set while Watch would scan if asked
 
-	scanning sync.Mutex
+	begun    atomic.Int64         // scans
+	scanning chan struct{}        // a lock, for the fields below
 	known    map[string]*examined // by key; nil before the first scan
 	listed   bool                 // a scan has got as far as a whole listing
 }
 
 // New returns a source that has not been scanned.
 func New(config Config) *Source {
-	s := &Source{Config: config, ready: make(chan struct{})}
+	s := &Source{Config: config, ready: make(chan struct{}), scanning: make(chan struct{}, 1)}
 	s.markReady = sync.OnceFunc(func() { close(s.ready) })
 	s.view.Store(&View{contents: &contents{}, Err: errFirstScan})
 	return s
@@ -79,8 +80,23 @@ func (s *Source) View() *View {
 
 // Scan brings the view up to date, and returns how long listing took.
 func (s *Source) Scan(ctx context.Context) time.Duration {
-	s.scanning.Lock()
-	defer s.scanning.Unlock()
+	s.scanning <- struct{}{}
+	defer func() { <-s.scanning }()
+	return s.scan(ctx)
+}
+
+// Rescan is Scan for callers that may come in crowds: they share any scan that begins after they came.
+func (s *Source) Rescan(ctx context.Context) {
+	before := s.begun.Load()
+	s.scanning <- struct{}{}
+	defer func() { <-s.scanning }()
+	if s.begun.Load() == before {
+		s.scan(ctx)
+	}
+}
+
+func (s *Source) scan(ctx context.Context) time.Duration {
+	s.begun.Add(1)
 	if s.known == nil {
 		s.known = s.recall(ctx)
 		if s.Bucket != nil { // what was there last time can be answered even while the bucket is down
