@@ -279,7 +279,22 @@ func unquote(value []byte) string {
 }
 
 // String reads a string that outlives the body.
-func (d *Decoder) String() string { return strings.Clone(d.Text()) }
+func (d *Decoder) String() string {
+	name, err := keep(d.Text())
+	d.Fail(err)
+	return name
+}
+
+// maxName bounds a string that is kept, since a reply holds it whole, and escapes can make it six times as long.
+const maxName = 1 << 20
+
+// keep copies a name out of the body.
+func keep(name string) (string, error) {
+	if len(name) > maxName {
+		return "", &RequestError{TooLarge: true, Detail: fmt.Sprintf("the name that starts %.40q is over the limit of %d bytes", name, maxName)}
+	}
+	return strings.Clone(name), nil
+}
 
 // Bool reads true or false.
 func (d *Decoder) Bool() bool {

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -17,6 +18,8 @@ const (
 	leastFramesToShare = 1024
 	framesPerBatch     = 192 // of C++ frames, 200 to 300 kB: smaller writes wake the reader more often
 	batchesInFlight    = 8
+	// maxBatchBytes ends a batch of very long names early. The rest of it is streamed in its turn.
+	maxBatchBytes = 1 << 20
 )
 
 var (
@@ -26,6 +29,16 @@ var (
 	// helpers has a place for each spare core. More would gain nothing, and each holds megabytes of batches.
 	helpers = make(chan struct{}, runtime.GOMAXPROCS(0)-1)
 )
+
+// FrameLabel returns a module's name as its frames repeat it. A longer one than
+// any path would let a small request ask for a reply without bound.
+func FrameLabel(module string) string {
+	const longest = 1024
+	if len(module) <= longest {
+		return module
+	}
+	return fmt.Sprintf("%.*s", longest, module)
+}
 
 // Frames looks up and writes a stack's frames from first up to end. A long run
 // waits mostly for memory, so a second core takes a share of it.
@@ -50,13 +63,15 @@ type frameRun struct {
 	write             FrameWriter
 }
 
-func (r frameRun) encode(e *Encoder, answers stack.Answers) {
+// encode returns the frames that are left, which are none unless e has failed or holds a full batch.
+func (r frameRun) encode(e *Encoder, answers stack.Answers) (rest frameRun) {
 	answer := frameAnswers.Get().(*stack.FrameAnswer)
 	defer frameAnswers.Put(answer)
-	for i := r.first; i < r.end && e.Spill(); i++ {
-		answers.Frame(r.stack, i, answer)
-		r.write(e, i, answer)
+	for ; r.first < r.end && e.Spill() && len(e.buf) < maxBatchBytes; r.first++ {
+		answers.Frame(r.stack, r.first, answer)
+		r.write(e, r.first, answer)
 	}
+	return r
 }
 
 // sharedRun is a run that two goroutines encode a batch at a time, each taking the next that is left.
@@ -66,6 +81,7 @@ type sharedRun struct {
 	claimed atomic.Int64
 	free    chan *Encoder                  // with no writer: each holds one batch
 	done    [batchesInFlight]chan *Encoder // by batch, in a ring
+	rest    [batchesInFlight]frameRun      // what did not fit in each of those
 }
 
 // encodeNext reports whether there was a batch left.
@@ -78,7 +94,8 @@ func (r *sharedRun) encodeNext(held *Encoder, answers stack.Answers) bool {
 	batch.first += number * framesPerBatch
 	batch.end = min(batch.first+framesPerBatch, r.end)
 	held.buf, held.err = held.buf[:0], nil
-	held.err = mapfile.Guard(func() error { batch.encode(held, answers); return nil })
+	held.err = mapfile.Guard(func() error { batch = batch.encode(held, answers); return nil })
+	r.rest[number%batchesInFlight] = batch
 	r.done[number%batchesInFlight] <- held
 	return true
 }
@@ -117,6 +134,8 @@ func (e *Encoder) share(run frameRun, answers, fork stack.Answers) {
 			if e.err = cmp.Or(e.err, held.err); e.err == nil {
 				_, e.err = e.to.Write(held.buf)
 			}
+			r.rest[next%batchesInFlight].encode(e, answers)
+			e.flush()
 			r.free <- held
 			next++
 		}

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"fmt"
 	"time"
 
 	"symbolserver/internal/object"
@@ -102,13 +101,10 @@ type MissingModule struct {
 
 // Problem is an error's body (RFC 9457).
 type Problem struct {
-	Type   string `json:"type,omitempty"`
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
 }
-
-func (p *Problem) Error() string { return fmt.Sprintf("%s (%d %s)", p.Detail, p.Status, p.Title) }
 
 func newIdentity(m *object.Module, format object.Format, has object.Features) Identity {
 	identity := Identity{Name: m.Name, DebugID: m.DebugID, Arch: string(m.Arch),

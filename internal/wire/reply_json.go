@@ -59,7 +59,7 @@ func moduleLabels(modules []stack.ModuleAnswer) [][]byte {
 	e := Encoder{buf: make([]byte, 0, 64*len(modules))}
 	for i := range modules {
 		start := len(e.buf)
-		e.stringField(`,"module":`, modules[i].Name)
+		e.stringField(`,"module":`, FrameLabel(modules[i].Name))
 		e.Raw(`,"module_index":`)
 		e.Int(i)
 		labels[i] = e.buf[start:]

@@ -3,8 +3,10 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -139,5 +141,46 @@ func TestLongReplyIsStreamed(t *testing.T) {
 	var largest largestWrite
 	if err := WriteJSON(&largest, answers.request(), answers); err != nil || largest > bufferSize {
 		t.Errorf("held %d bytes, error %v", largest, err)
+	}
+}
+
+// forkingAnswers lets a long stack be shared between cores.
+type forkingAnswers struct{ *fixedAnswers }
+
+func (f forkingAnswers) Fork() stack.Answers { return f }
+
+func TestLongNamesAreNotHeldForEveryFrame(t *testing.T) {
+	usual := helpers
+	helpers = make(chan struct{}, 1)
+	t.Cleanup(func() { helpers = usual })
+
+	answers := sampleAnswers()
+	answers.frames[0].Function = strings.Repeat("f", 24<<10)
+	answers.frames = slices.Repeat(answers.frames[:1], leastFramesToShare)
+	for i := range answers.frames {
+		answers.frames[i].Line = uint32(i)
+	}
+	var largest largestWrite
+	var shared bytes.Buffer
+	if err := WriteJSON(io.MultiWriter(&largest, &shared), answers.request(), forkingAnswers{answers}); err != nil || largest > 2<<20 {
+		t.Errorf("held %d bytes, error %v", largest, err)
+	}
+	if !bytes.Equal(shared.Bytes(), answers.json(t)) {
+		t.Error("two cores wrote another reply than one does")
+	}
+}
+
+func TestFramesRepeatOnlyTheStartOfAnEndlessModuleName(t *testing.T) {
+	answers := sampleAnswers()
+	answers.modules[0].Name = strings.Repeat("é", 5000)
+	var reply struct {
+		Stacks  []struct{ Frames []struct{ Module string } }
+		Modules []struct{ Name string }
+	}
+	if err := json.Unmarshal(answers.json(t), &reply); err != nil {
+		t.Fatal(err)
+	}
+	if label, name := reply.Stacks[0].Frames[0].Module, reply.Modules[0].Name; label != strings.Repeat("é", 1024) || name != answers.modules[0].Name {
+		t.Errorf("the frame has %d bytes of the name, and the module %d", len(label), len(name))
 	}
 }

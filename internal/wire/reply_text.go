@@ -15,6 +15,7 @@ import (
 func WriteText(w io.Writer, request *stack.Request, answers stack.Answers) error {
 	e := NewEncoder(w)
 	var answer stack.FrameAnswer
+	modules := answers.Modules()
 	for i := range request.Stacks {
 		s := &request.Stacks[i]
 		e.rawIf("\n", i > 0)
@@ -24,7 +25,10 @@ func WriteText(w io.Writer, request *stack.Request, answers stack.Answers) error
 		}
 		for j := 0; e.Spill() && j < len(s.Frames); j++ {
 			answers.Frame(i, j, &answer)
-			e.textFrame(j, &answer, answers.Modules())
+			if answer.Status == stack.Unavailable && answer.Module != stack.NoModule && modules[answer.Module].Status != stack.ModuleUnavailable {
+				modules = answers.Modules() // its index has just proved damaged
+			}
+			e.textFrame(j, &answer, modules)
 		}
 	}
 	return e.Close()
@@ -50,7 +54,7 @@ func (e *Encoder) textFrame(number int, a *stack.FrameAnswer, modules []stack.Mo
 	if a.Module != stack.NoModule {
 		module = &modules[a.Module]
 	}
-	name := cmp.Or(module.Name, module.DebugID)
+	name := cmp.Or(FrameLabel(module.Name), module.DebugID)
 
 	e.textNumber(number)
 	if a.Function == "" {

@@ -3,7 +3,6 @@ package wire
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"symbolserver/internal/object"
 	"symbolserver/internal/stack"
@@ -64,9 +63,11 @@ func (b *requestBuilder) refer(key referenceKey) (int32, error) {
 	if err := b.options.checkModules((len(b.references) + 4) / 4); err != nil {
 		return 0, err
 	}
-	key.name, key.id = strings.Clone(key.name), strings.Clone(key.id)
-	module := stack.Module{Name: key.name}
-	if err := setID(&module, key.id); err != nil {
+	name, nameErr := keep(key.name)
+	id, idErr := keep(key.id)
+	key.name, key.id = name, id
+	module := stack.Module{Name: name}
+	if err := cmp.Or(nameErr, idErr, setID(&module, id)); err != nil {
 		return 0, err
 	}
 	if b.referenceOf == nil {

@@ -176,3 +176,20 @@ func FuzzReadRequest(f *testing.F) {
 		}
 	})
 }
+
+func TestAnEndlessNameIsTooLarge(t *testing.T) {
+	for _, form := range []string{
+		"NAME 0x1",
+		`{"stacks": [{"frames": [{"module": "NAME", "offset": 1}]}]}`,
+		`{"stacks": [{"frames": [{"function": "NAME", "address": 1}]}]}`,
+		`{"stacks": [{"name": "NAME", "frames": []}]}`,
+		`{"stacks": [], "modules": [{"name": "NAME"}]}`,
+	} {
+		for _, length := range []int{1 << 20, 1<<20 + 1} {
+			_, err := ReadRequest([]byte(strings.Replace(form, "NAME", strings.Repeat("n", length), 1)), Options{})
+			if bad, ok := errors.AsType[*RequestError](err); (ok && bad.TooLarge) != (length > 1<<20) || !ok && err != nil {
+				t.Errorf("%s with %d bytes: error %v", form, length, err)
+			}
+		}
+	}
+}

@@ -55,7 +55,7 @@ func writeReply(to io.Writer, r *request, answers stack.Answers) error {
 }
 
 func label(module string) string {
-	text, _ := jsontext.AppendQuote([]byte(`,"module":`), module) // only bad UTF-8 can fail, and it is replaced
+	text, _ := jsontext.AppendQuote([]byte(`,"module":`), wire.FrameLabel(module)) // only bad UTF-8 can fail, and it is replaced
 	return string(text) + `,"module_offset":`
 }
 
