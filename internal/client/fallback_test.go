@@ -149,3 +149,22 @@ func TestTheServerIsAskedOnlyWhenNeeded(t *testing.T) {
 		}
 	}
 }
+
+func TestTheServerDoesNotChooseAmongBuilds(t *testing.T) {
+	build := func(digit string) string {
+		path := t.TempDir() + "/app.sym"
+		if err := os.WriteFile(path, []byte("MODULE Linux x86_64 "+strings.Repeat(digit, 32)+"0 app\nFUNC 10 10 0 build"+digit+"\n"), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	holding := func(paths ...string) *apitest.Server {
+		return apitest.Start(t, func(c *apitest.Config) { c.Service.Symbols = paths })
+	}
+	local, server := holding(build("1"), build("2")), holding(build("1"))
+	fallback := client.NewFallback(local.Service.Symbolicator, newClient(t, client.Config{URL: server.URL}))
+	request := &stack.Request{MatchByName: true, Modules: []stack.Module{{Name: "app"}}, Stacks: []stack.Stack{{Frames: []stack.Frame{{Number: 0x14}}}}}
+	if got := framesOf(t, fallback, request); !strings.HasSuffix(got, "ambiguous") {
+		t.Errorf("with two builds of the name: %s", got)
+	}
+}

@@ -45,7 +45,13 @@ func newMerged(request *stack.Request, local stack.Answers) *merged {
 }
 
 func worthAsking(module stack.ModuleAnswer) bool {
-	return module.Status != stack.ModuleUnused && module.BadID == "" && module.Has&object.HasLines == 0
+	return identifiable(module) && module.Has&object.HasLines == 0
+}
+
+// identifiable reports whether a module is needed, and a server could tell which build it is.
+// One that is ambiguous here is not: a server that has only one of its builds would choose that.
+func identifiable(module stack.ModuleAnswer) bool {
+	return module.Status != stack.ModuleUnused && module.Status != stack.ModuleAmbiguous && module.BadID == ""
 }
 
 // toAsk returns a module as the server is told of it: with its id, if a local file gave it one.

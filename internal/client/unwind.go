@@ -74,7 +74,7 @@ func (f *Fallback) Unwind(ctx context.Context, request *unwind.Request) (*stack.
 }
 
 func lacksRules(module stack.ModuleAnswer) bool {
-	return module.Status != stack.ModuleUnused && module.BadID == "" && (module.Has&object.HasUnwind == 0 || hasUnwindWarning(module))
+	return identifiable(module) && (module.Has&object.HasUnwind == 0 || hasUnwindWarning(module))
 }
 
 // hasUnwindWarning is true of a dSYM without its executable, which may have a few rules.
