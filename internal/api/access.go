@@ -33,6 +33,9 @@ type access struct {
 	serveFiles bool
 }
 
+// shortestQuote is fewer bytes than any error cuts a value down to.
+const shortestQuote = 32
+
 func newAccess(config Config) (*access, error) {
 	a := &access{ranks: map[[sha256.Size]byte]rank{}, loopback: config.Loopback, serveFiles: config.ServeFiles}
 	var redactions []string
@@ -44,7 +47,10 @@ func newAccess(config Config) (*access, error) {
 			}
 			a.ranks[sha256.Sum256([]byte(token))] = rank(r)
 			a.issued[r] = true
-			redactions = append(redactions, token, "[token]")
+			// An error quotes only the start of a long value.
+			for n := len(token); n >= min(len(token), shortestQuote); n-- {
+				redactions = append(redactions, token[:n], "[token]")
+			}
 		}
 	}
 	a.redactor = strings.NewReplacer(redactions...)

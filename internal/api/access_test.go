@@ -96,6 +96,16 @@ func TestTokensReachNoLogOrMetric(t *testing.T) {
 	}
 }
 
+func TestATokenThatIsQuotedInPartReachesNoLog(t *testing.T) {
+	token := "secret" + strings.Repeat("-0123456789", 12)
+	s := apitest.Start(t, func(c *apitest.Config) { c.API.WriteTokens = []string{token} })
+	s.Get("/v1/modules?" + token).Want(http.StatusBadRequest)
+	s.Get("/v1/modules/" + token).Want(http.StatusBadRequest)
+	if log := s.Log(); strings.Contains(log, "secret") || !strings.Contains(log, "[token]") {
+		t.Errorf("the log is:\n%s", log)
+	}
+}
+
 func TestBadAccessSettingsAreRefused(t *testing.T) {
 	service := apitest.Start(t).Service
 	for want, config := range map[string]api.Config{

@@ -11,6 +11,7 @@ import (
 	"symbolserver/internal/api/route"
 	"symbolserver/internal/metrics"
 	"symbolserver/internal/service"
+	"symbolserver/internal/unwind"
 )
 
 // Config describes a server. Only Service is required.
@@ -43,7 +44,7 @@ const (
 	DefaultMaxUpload      = service.DefaultMaxUpload
 	DefaultMaxFrames      = 1_000_000
 	DefaultMaxModules     = 10_000
-	DefaultMaxUnwindDepth = 4096
+	DefaultMaxUnwindDepth = unwind.DefaultMaxDepth
 	DefaultTimeout        = time.Minute
 	DefaultMaxInFlight    = 1024
 

@@ -52,6 +52,7 @@ func TestAStoredModuleCanBeLabelled(t *testing.T) {
 	const change = "?label=channel=release&build=213"
 	s.Do(http.MethodPatch, demoModule+change, nil).Want(http.StatusUnauthorized)
 	s.Do(http.MethodPatch, demoModule+change, nil, bearer(writeToken)).Want(http.StatusNoContent)
+	s.Do(http.MethodPatch, demoModule+"?label=channel=a&label=channel=b", nil, bearer(writeToken)).Want(http.StatusBadRequest, "channel=b")
 	s.Get(demoModule).Want(http.StatusOK, `"labels":{"channel":"release"}`, `"build":"213"`)
 	s.Do(http.MethodPatch, "/v1/modules/"+unknownID(1)+change, nil, bearer(writeToken)).Want(http.StatusNotFound)
 }

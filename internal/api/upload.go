@@ -53,6 +53,8 @@ func (p *parameters) labels() map[string]string {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok || key == "" {
 			p.refuse("label", pair, "KEY=VALUE")
+		} else if earlier, given := labels[key]; given && earlier != value {
+			p.refuse("label", pair, "the only value of its key")
 		}
 		labels[key] = value
 	}
