@@ -9,7 +9,7 @@ info:
     - Addresses and offsets come in as `"0x…"` strings or JSON integers, and go out as lower-case `"0x…"` strings.
     - What is unknown or false is absent: never 0, `""` or null.
     - `Content-Type` is never needed. A body may be gzip or zstd encoded.
-    - An unknown field or query parameter is refused by name.
+    - Under `/v1/`, an unknown field or query parameter is refused by name.
     - Every GET route answers HEAD, and every reply has an `X-Request-Id`.
     - A client that can only be given a URL may put `/t/READ_TOKEN` in front of any read route.
 servers:
@@ -1034,7 +1034,7 @@ components:
             - `no_module`: the address is in no listed module
           enum: [resolved, function_only, no_symbol, module_unresolved, unavailable, no_module]
         reason: {type: string, minLength: 1, description: Present where the status alone does not explain.}
-        module: {$ref: "#/components/schemas/Text"}
+        module: {type: string, minLength: 1, description: "The module's name, cut at 1,024 characters."}
         module_index: {type: integer, minimum: 0, description: The module's place in `modules`.}
         address: {$ref: "#/components/schemas/Hex"}
         offset: {$ref: "#/components/schemas/Hex"}
@@ -1343,4 +1343,3 @@ components:
               type: object
               properties:
                 type: {type: string, enum: [exe, dbg, src]}
-                features: {type: array, items: {type: string}}

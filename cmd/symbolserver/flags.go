@@ -19,7 +19,7 @@ type (
 		CacheDisk byteSize `group:"Cache" placeholder:"SIZE" help:"The most that the cache keeps on disk, such as 20GB. Default: 20GiB."`
 	}
 	storeFlags struct {
-		Store string `placeholder:"DIR|s3://…" help:"Where uploads live. Default: symbolserver/store in your data folder."`
+		Store storeName `placeholder:"DIR|s3://…" help:"Where uploads live. Default: symbolserver/store in your data folder."`
 		cacheFlags
 	}
 	sourceFlags struct {
@@ -37,7 +37,7 @@ type (
 
 func (f *sourceFlags) config() (service.Config, error) {
 	config := service.Config{
-		Store: f.Store, Symbols: f.Symbols,
+		Store: string(f.Store), Symbols: f.Symbols,
 		CacheMemory: cmp.Or(int64(f.CacheMemory), min(service.DefaultCacheMemory, debug.SetMemoryLimit(-1)/4)),
 		CacheDisk:   int64(f.CacheDisk),
 	}

@@ -53,6 +53,8 @@ func (c *uploadCommand) Run(ctx context.Context, call *kong.Context) error {
 			return wrongCall{errors.New("give --server or --store, not both")}
 		}
 		c.Server = ""
+	} else if c.Server == "" && onCommandLine(call, "server") {
+		return wrongCall{errors.New("--server is empty: is its variable unset?")}
 	}
 	to, closeDestination, err := c.destination(ctx)
 	if err != nil {

@@ -59,6 +59,15 @@ func TestWrongCallsExitWith2(t *testing.T) {
 	}
 }
 
+// A script whose variable is unset must not act on the default store, and succeed.
+func TestAnEmptyDestinationIsAWrongCall(t *testing.T) {
+	sh, d := newShell(t), readDemo(t)
+	sh.run("upload", d.bundle, "--server", "").exits(2).says("--server is empty")
+	sh.run("upload", d.bundle, "--store", "").exits(2).says("--store", "empty")
+	sh.run("prune", "--older-than", "0s", "--store", "").exits(2).says("--store", "empty")
+	sh.with("SYMBOLSERVER_STORE=", "SYMBOLSERVER_SERVER=").run("upload", d.bundle).exits(0)
+}
+
 func TestSpans(t *testing.T) {
 	const day = 24 * time.Hour
 	for text, want := range map[string]time.Duration{
@@ -141,10 +150,28 @@ func manualRow(flag *kong.Flag) string {
 	if flag.Short != 0 {
 		row = fmt.Sprintf("`-%c`, %s", flag.Short, row)
 	}
-	if flag.Default != "" {
+	if flag.Default != "" && !isLimit(flag) {
 		row += " `" + flag.Default + "` |"
 	}
 	return row
+}
+
+func isLimit(flag *kong.Flag) bool { return flag.Group != nil && flag.Group.Key == "Limits" }
+
+func TestThePageOfLimitsHasTheirDefaults(t *testing.T) {
+	page := strings.NewReplacer(" ", "", ",", "").Replace(string(testenv.Read(t, testenv.Root(t)+"/docs/limits.md")))
+	checked := 0
+	for _, flag := range newParser(commandsFor("serve")).Model.Children[0].Flags {
+		if !isLimit(flag) || flag.Default == "" {
+			continue
+		}
+		if checked++; !regexp.MustCompile("`--" + flag.Name + "`[|(]" + flag.Default + "[|)]").MatchString(page) {
+			t.Errorf("the page does not give %s for --%s", flag.Default, flag.Name)
+		}
+	}
+	if checked == 0 {
+		t.Error("serve has no limits")
+	}
 }
 
 func TestBashCompletion(t *testing.T) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"net"
@@ -94,6 +95,17 @@ func (s *span) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not a length of time such as 30s, 12h, 90d or 4w", text)
 	}
 	*s = span(d * hours)
+	return nil
+}
+
+// storeName is a folder or a URL. An empty one is a script's mistake, and must not stand for the default store.
+type storeName string
+
+func (s *storeName) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		return errors.New("it is empty: is its variable unset?")
+	}
+	*s = storeName(text)
 	return nil
 }
 
