@@ -48,8 +48,12 @@ func TestSoak(t *testing.T) {
 	}
 	s := &soak{t: t, s3: storetest.FakeS3(t), code: readSecondUnit(t), counts: map[string]int{}, giveUp: func() {}}
 	for i := range s.replicas {
-		s.replicas[i] = startReplica(t, "--store", s.s3.Location,
+		s.replicas[i] = newReplica(t, "--store", s.s3.Location,
 			"--cache-memory", "128KiB", "--cache-disk", "512KiB", "--timeout", "30s", "--debug-listen", "127.0.0.1:0")
+		if i == 0 {
+			s.replicas[i].Launcher = []string{"env", "GOGC=100"} // or the least heap goal would hide a slow leak
+		}
+		s.replicas[i].start()
 	}
 	first := s.newVisitor(0)
 	for range liveModules {
