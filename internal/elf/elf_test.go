@@ -188,6 +188,25 @@ func TestCompanions(t *testing.T) {
 	}
 }
 
+func TestSplitFileWithTypeUnitsGivesItsCompileUnit(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("gcc must write ELF")
+	}
+	path := filepath.Join(t.TempDir(), "types")
+	if err := os.WriteFile(path+".c", []byte("struct point { int x; }; int x(struct point *p) { return p->x; }"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	objecttest.Output(t, "gcc", "-c", "-gdwarf-5", "-gsplit-dwarf", "-fdebug-types-section", "-o", path+".o", path+".c")
+	data := testenv.Read(t, path+".dwo")
+	const unitType, splitCompile, splitType = 6, 5, 6 // the field's offset, and two of its values
+	if first := stored(t, data, ".debug_info.dwo"); first[unitType] != splitType {
+		t.Fatal("gcc did not put a type unit first")
+	}
+	if got, err := open(t, data).Section(".debug_info.dwo"); err != nil || got[unitType] != splitCompile {
+		t.Errorf("a unit of type %d; %v", got[unitType], err)
+	}
+}
+
 func TestTruncatedFileIsRefused(t *testing.T) {
 	data := fixture(t, "clang")
 	for _, size := range []int{5, 40, 100, 3000, len(data) - 1} {

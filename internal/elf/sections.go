@@ -128,7 +128,22 @@ func (f *File) readSections(t table, namesIndex uint32) error {
 			return fmt.Errorf("section %q: %w", name, err)
 		}
 	}
+	f.setTypeUnitsAside()
 	return nil
+}
+
+// setTypeUnitsAside gives a .dwo file's type units the name that they had in
+// DWARF 4. GCC puts each in a section of the compile unit's name, before it.
+func (f *File) setTypeUnitsAside() {
+	var earlier *object.Section
+	for i := range f.header.Sections {
+		if s := &f.header.Sections[i]; s.Name == ".debug_info.dwo" {
+			if earlier != nil {
+				earlier.Name = ".debug_types.dwo"
+			}
+			earlier = s
+		}
+	}
 }
 
 func (f *File) readSectionHeader(c *cursor.Cursor) section {
