@@ -15,11 +15,13 @@ import (
 	"pgregory.net/rapid"
 
 	"symbolserver/internal/api/apitest"
+	"symbolserver/internal/cfi"
 	"symbolserver/internal/client"
 	"symbolserver/internal/object"
 	"symbolserver/internal/objfile"
 	"symbolserver/internal/stack"
 	"symbolserver/internal/testenv"
+	"symbolserver/internal/unwind"
 	"symbolserver/internal/wire"
 )
 
@@ -151,9 +153,10 @@ func TestTheServerIsAskedOnlyWhenNeeded(t *testing.T) {
 }
 
 func TestTheServerDoesNotChooseAmongBuilds(t *testing.T) {
+	const rule = "STACK CFI INIT 10 10 .cfa: $rsp 8 + .ra: .cfa -8 + ^\n"
 	build := func(digit string) string {
 		path := t.TempDir() + "/app.sym"
-		if err := os.WriteFile(path, []byte("MODULE Linux x86_64 "+strings.Repeat(digit, 32)+"0 app\nFUNC 10 10 0 build"+digit+"\n"), 0o666); err != nil {
+		if err := os.WriteFile(path, []byte("MODULE Linux x86_64 "+strings.Repeat(digit, 32)+"0 app\nFUNC 10 10 0 build"+digit+"\n"+rule), 0o666); err != nil {
 			t.Fatal(err)
 		}
 		return path
@@ -166,5 +169,21 @@ func TestTheServerDoesNotChooseAmongBuilds(t *testing.T) {
 	request := &stack.Request{MatchByName: true, Modules: []stack.Module{{Name: "app"}}, Stacks: []stack.Stack{{Frames: []stack.Frame{{Number: 0x14}}}}}
 	if got := framesOf(t, fallback, request); !strings.HasSuffix(got, "ambiguous") {
 		t.Errorf("with two builds of the name: %s", got)
+	}
+
+	// The second thread, in a module that nobody has, sends both to the server.
+	thread := func(pc uint64) (thread unwind.Thread) {
+		thread.Registers.Set(cfi.AMD64.PC, pc)
+		thread.Registers.Set(cfi.AMD64.SP, 0x8000)
+		thread.Stack = cfi.Memory{Address: 0x8000, Bytes: append([]byte{0x18, 0x10}, make([]byte, 30)...)}
+		return thread
+	}
+	threads := &unwind.Request{Arch: "x86_64", MatchByName: true, Threads: []unwind.Thread{thread(0x1014), thread(0x2014)}, Modules: []stack.Module{
+		{Name: "app", LoadAddress: 0x1000, HasLoadAddress: true, Size: 0x1000},
+		{ID: object.ID(strings.Repeat("3", 32)), LoadAddress: 0x2000, HasLoadAddress: true, Size: 0x1000},
+	}}
+	stacks, err := fallback.Unwind(t.Context(), threads)
+	if err != nil || len(stacks.Stacks[0].Frames) != 1 {
+		t.Errorf("it was unwound by one build's rules: %+v, %v", stacks, err)
 	}
 }

@@ -45,8 +45,11 @@ func (f *Fallback) Unwind(ctx context.Context, request *unwind.Request) (*stack.
 		return stacks, nil
 	}
 
+	// A server that has only one of a module's builds would choose that one's rules.
+	ambiguous := slices.ContainsFunc(modules, func(m stack.ModuleAnswer) bool { return m.Status == stack.ModuleAmbiguous })
 	for first, size := 0, len(request.Threads); first < len(request.Threads); {
 		part := *request
+		part.MatchByName = request.MatchByName && !ambiguous
 		part.Threads = request.Threads[first:min(first+size, len(request.Threads))]
 		remote, err := f.server.Unwind(ctx, &part)
 		switch tooLarge := Refused(err, http.StatusRequestEntityTooLarge); {
