@@ -228,6 +228,17 @@ func TestSharedNameCannotMultiplyTheOutput(t *testing.T) {
 	}
 }
 
+func TestSharedSourceIsCharged(t *testing.T) {
+	d := decoder{reader: newReader(&Input{})}
+	file := object.File{Path: "a.c", Source: strings.Repeat("x", 1<<20)}
+	for range 1000 {
+		d.addFile(file)
+	}
+	if kept := len(d.out.Files); kept == 0 || kept > 100 {
+		t.Errorf("%d copies of one source were kept", kept)
+	}
+}
+
 func TestFileCutShortUnderItsMappingIsAFault(t *testing.T) {
 	in, path := fixtureInput(t, "elf/clang"), filepath.Join(t.TempDir(), "lines")
 	if err := os.WriteFile(path, in.Line, 0o600); err != nil {

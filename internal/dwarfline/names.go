@@ -123,7 +123,7 @@ func (d *decoder) file(number uint64) uint32 {
 }
 
 func (d *decoder) addFile(file object.File) uint32 {
-	if file.Path == "" || d.charge(len(file.Path)/4) != nil {
+	if file.Path == "" || d.charge(len(file.Path)/4+len(file.Source)/nameBytesPerWork) != nil {
 		return 0
 	}
 	d.out.Files = append(d.out.Files, file)

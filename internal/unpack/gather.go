@@ -59,6 +59,9 @@ func (t *Tree) gather(p *Parcel, file *File, slice Slice, list func(object.Image
 	if err != nil {
 		return err
 	}
+	if err := t.countComparisons(file, wanted); err != nil {
+		return err
+	}
 	seen := map[object.Companion]bool{}
 	for _, companion := range wanted {
 		superseded := companion.Role == object.ObjectFile && t.withLines[slice.ID] ||
@@ -77,6 +80,19 @@ func (t *Tree) gather(p *Parcel, file *File, slice Slice, list func(object.Image
 			if err := t.gather(p, found, found.Slices[0], list); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+// maxComparisons bounds the search of a body, in which each recorded path is held against every file of that name.
+const maxComparisons = 20_000_000
+
+func (t *Tree) countComparisons(from *File, wanted []object.Companion) error {
+	for _, companion := range wanted {
+		namesakes := t.companions.byName[path.Base(recordedPath(&from.Entry, companion))]
+		if !t.onDisk && t.comparisons.Add(int64(len(namesakes))) > maxComparisons {
+			return fmt.Errorf("%w: too many of its files share the name of a companion: upload it in parts", ErrTooLarge)
 		}
 	}
 	return nil

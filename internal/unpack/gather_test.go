@@ -2,6 +2,8 @@ package unpack_test
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -67,6 +69,24 @@ func TestTheLongestEndingAndThenTheNearestWins(t *testing.T) {
 		if got := found[object.Companion{Role: object.ObjectFile, Path: "/build/map-arm64-O2/main.o"}]; got != string(c.want) {
 			t.Errorf("%s: took the wrong file", name)
 		}
+	}
+}
+
+func TestNamesakesCannotMultiplyTheSearch(t *testing.T) {
+	all := files{"app": unpacktest.Fixture(t, debugMap+"/app")}
+	main := unpacktest.Fixture(t, debugMap+"/main.o")
+	for i := range 500 {
+		all[fmt.Sprint(i, "/main.o")] = main
+	}
+	tree := read(t, "", all.Tar(t))
+	_, err := tree.Gather(tree.Files[0], tree.Files[0].Slices[0], func(object.Image) (wanted []object.Companion) {
+		for i := range 50_000 {
+			wanted = append(wanted, object.Companion{Role: object.ObjectFile, Path: fmt.Sprint("/build/", i, "/main.o")})
+		}
+		return wanted
+	})
+	if !errors.Is(err, unpack.ErrTooLarge) {
+		t.Errorf("error: %v", err)
 	}
 }
 

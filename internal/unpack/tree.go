@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
 
@@ -36,13 +37,14 @@ type Tree struct {
 	Shared  []*File // the dwz and dwp files, which may be uploaded apart from their binaries
 	Skipped []Skip  // the faulty first
 
-	options    Options
-	onDisk     bool // the user named the paths, so recorded paths may be followed
-	all        []*File
-	companions Companions[*File]
-	withLines  map[object.ID]bool // the modules that have a debug file with lines here
-	temporary  []*diskcache.Temp
-	spool      *diskcache.Temp // for all its archives, of which a folder may have thousands
+	options     Options
+	onDisk      bool // the user named the paths, so recorded paths may be followed
+	all         []*File
+	companions  Companions[*File]
+	comparisons atomic.Int64       // of paths, in seeking them
+	withLines   map[object.ID]bool // the modules that have a debug file with lines here
+	temporary   []*diskcache.Temp
+	spool       *diskcache.Temp // for all its archives, of which a folder may have thousands
 }
 
 // Skip is a file that is of no use.
