@@ -30,7 +30,7 @@ func (in input) dwarfBytes() (total float64) {
 
 func (b *bench) largerFile() {
 	small, large := b.open(cephMonitor), b.open(cephOSD)
-	costs := inTurn(3, b.ourBuild(small), b.ourBuild(large))
+	costs := inTurn(7, b.ourBuild(small), b.ourBuild(large))
 	b.table.atMost(1.3, "Build time for each byte of DWARF, Ceph OSD", costs[1].seconds/large.dwarfBytes(),
 		"Ceph monitor", costs[0].seconds/small.dwarfBytes(), perMegabyte)
 	b.table.atMost(1.3, "… and peak RSS", costs[1].peakBytes/large.dwarfBytes(), "Ceph monitor", costs[0].peakBytes/small.dwarfBytes(), bytesPerByte)

@@ -1,13 +1,16 @@
 package unwind
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
+	"weak"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"symbolserver/internal/index"
 	"symbolserver/internal/object"
 )
 
@@ -20,7 +23,9 @@ type Unwinder struct {
 
 	mu       sync.Mutex
 	analyses *simplelru.LRU[functionKey, *analysis]
-	blocks   int // in analyses
+	blocks   int                                   // in analyses
+	indexes  map[uint64]weak.Pointer[index.Unwind] // that steps and analyses came from, by serial
+	sweepAt  int                                   // that many indexes
 }
 
 // stepPlaces is where the steps of one hash may be. It fills from the front, and then a newcomer replaces any.
@@ -35,10 +40,12 @@ const (
 	stepBits = 13
 	// maxRememberedBlocks is about 16 MB.
 	maxRememberedBlocks = maxBlocks
+	indexesPerSweep     = 64
 )
 
 func (u *Unwinder) prepare() {
 	u.steps = new([1 << stepBits]stepPlaces)
+	u.indexes, u.sweepAt = map[uint64]weak.Pointer[index.Unwind]{}, indexesPerSweep
 	u.analyses, _ = simplelru.NewLRU(math.MaxInt, func(_ functionKey, a *analysis) { u.blocks -= a.weight() })
 }
 
@@ -66,6 +73,34 @@ func (u *Unwinder) remember(s *step) {
 		}
 	}
 	places[rand.IntN(len(places))].Store(s)
+}
+
+// watch notes an index that something is about to be remembered of. Now and then it
+// forgets those that the cache has dropped, since their serials never come again.
+func (u *Unwinder) watch(from *index.Unwind) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if _, known := u.indexes[from.Serial()]; known {
+		return
+	}
+	if u.indexes[from.Serial()] = weak.Make(from); len(u.indexes) < u.sweepAt {
+		return
+	}
+	maps.DeleteFunc(u.indexes, func(_ uint64, p weak.Pointer[index.Unwind]) bool { return p.Value() == nil })
+	u.sweepAt = len(u.indexes) + indexesPerSweep
+	dropped := func(serial uint64) bool { _, known := u.indexes[serial]; return !known }
+	for _, key := range u.analyses.Keys() {
+		if dropped(key.module) {
+			u.analyses.Remove(key)
+		}
+	}
+	for i := range u.steps {
+		for j := range u.steps[i] {
+			if s := u.steps[i][j].Load(); s != nil && dropped(s.module) {
+				u.steps[i][j].CompareAndSwap(s, nil) // the gap hides those after it until it is filled, which costs one miss
+			}
+		}
+	}
 }
 
 // analysis returns a function's analysis, or nil if there can be none.

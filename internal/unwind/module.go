@@ -54,6 +54,7 @@ func (w *Walker) stepAt(m *Module, at site) *step {
 		m.Hurried = true
 		return s
 	}
+	w.unwinder.watch(m.Index)
 	if p := m.code(w.cpu); p != nil {
 		w.unwinder.choose(p, s)
 	}
