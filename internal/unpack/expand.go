@@ -93,6 +93,7 @@ type expander struct {
 	failure                   error // ends the whole expansion
 	hasTurn                   bool  // at largeWindowTurn
 	largeWindows              int   // that are open
+	largeStreams              int   // that have had one
 	windows, reserved         int64 // bytes
 }
 

@@ -11,6 +11,7 @@ const (
 	usualZstdWindow = 8 << 20   // enough up to level 19
 	maxZstdWindow   = 128 << 20 // what --long uses
 	maxLargeWindows = 2         // one inside the other
+	maxLargeStreams = 256       // in all, since each allocates its window however short it is
 )
 
 // largeWindowTurn is held by the one expansion in the process that may use a window past the usual.
@@ -38,6 +39,9 @@ func (x *expander) openWindow(usual, inner bool) (closeWindow func(), err error)
 	}
 	if x.largeWindows+large > maxLargeWindows {
 		return nil, fmt.Errorf("zstd streams with windows over %d MiB are nested over %d deep: compress it without --long", usualZstdWindow>>20, maxLargeWindows)
+	}
+	if x.largeStreams += large; x.largeStreams > maxLargeStreams {
+		return nil, x.fail(fmt.Errorf("%w: it holds over %d zstd streams with windows over %d MiB: compress them without --long", ErrTooLarge, maxLargeStreams, usualZstdWindow>>20))
 	}
 	if !inner {
 		size = 0

@@ -365,6 +365,16 @@ func TestTheNativeScriptZip(t *testing.T) {
 	}
 }
 
+func TestShortStreamsCannotAskForLargeWindowsWithoutEnd(t *testing.T) {
+	members := files{}
+	for i := range 257 {
+		members[fmt.Sprint(i, ".zst")] = []byte("\x28\xb5\x2f\xfd\x00\x69\x01\x00\x00") // nothing, in a window of 9 MiB
+	}
+	if _, err := unpack.Read(t.Context(), "", bytes.NewReader(members.Tar(t)), options(t)); !errors.Is(err, unpack.ErrTooLarge) {
+		t.Errorf("error: %v", err)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	small := files{
 		"A.app/A":          unpacktest.Fixture(f, "macho/i386"),
@@ -379,7 +389,8 @@ func FuzzRead(f *testing.F) {
 	o := options(f)
 	o.MaxBytes = 4 << 20
 	f.Fuzz(func(t *testing.T, body []byte) {
-		testenv.BoundAllocation(t, len(body))
+		const zstdMagic, largestWindow = "\x28\xb5\x2f\xfd", 128 << 20
+		testenv.BoundAllocationBesides(t, len(body), largestWindow*uint64(bytes.Count(body, []byte(zstdMagic))))
 		tree, err := unpack.Read(context.Background(), "", bytes.NewReader(body), o)
 		if errors.Is(err, unpack.ErrTooLarge) || errors.Is(err, unpack.ErrUnreadable) {
 			return
