@@ -112,13 +112,9 @@ func (s *Symbols) Lookup(offset object.Offset, location *Location) error {
 
 // partBefore finds the last part that starts at or before an offset.
 func (s *Symbols) partBefore(offset uint64) (i uint64, ok bool) {
-	first, end := s.partsAround(offset)
-	return s.parts.floor(offset, first, end)
-}
-
-func (s *Symbols) partsAround(offset uint64) (first, end uint64) {
 	stretch := min(offset>>s.stretches.row(0).get(stretchShift), s.stretches.rows-2)
-	return max(s.stretches.row(stretch).get(stretchParts), 1) - 1, s.stretches.row(stretch + 1).get(stretchParts)
+	before, end := s.stretches.row(stretch).get(stretchParts), s.stretches.row(stretch+1).get(stretchParts)
+	return s.parts.floor(offset, max(before, 1)-1, end) // the last of an earlier stretch may reach into this one
 }
 
 // appendCalls names the last frame after a call, and appends its caller, and so on outward. The last is left unnamed.

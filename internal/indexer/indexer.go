@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 
 	"symbolserver/internal/dwarfline"
 	"symbolserver/internal/index"
@@ -47,14 +46,14 @@ func BuildSymbols(ctx context.Context, w io.Writer, in Input) error {
 		return err
 	}
 
-	var packing sync.WaitGroup
-	packing.Add(1)
-	m.spawn(func() {
-		defer packing.Done()
+	packed := inBackground(m.spawn, func() (struct{}, error) {
 		b.out.EndLines()
+		return struct{}{}, nil
 	})
 	b.finish()
-	packing.Wait()
+	if _, err := packed(); err != nil {
+		return err
+	}
 	m.meta.Warnings = append(m.meta.Warnings, table.warnings...)
 	m.meta.Companions = m.companions.uses()
 	err = b.out.Close(&m.meta)

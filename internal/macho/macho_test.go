@@ -6,14 +6,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"symbolserver/internal/cursor"
-	"symbolserver/internal/mapfile"
 	"symbolserver/internal/object"
 	"symbolserver/internal/testenv"
 	"symbolserver/internal/testenv/objecttest"
@@ -196,19 +193,7 @@ func TestSectionsPastFourGiB(t *testing.T) {
 			grow(s[32:])
 		}
 	}
-	file, err := os.Create(filepath.Join(t.TempDir(), "huge"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	_, headErr := file.Write(data[:cut])
-	_, tailErr := file.WriteAt(data[cut:], int64(cut)+hole)
-	mapped, err := mapfile.Map(file)
-	if err := errors.Join(headErr, tailErr, err); err != nil {
-		t.Fatal(err)
-	}
-	defer mapped.Close()
-	got := open(t, mapped.Bytes())
+	got := open(t, withHole(t, data, int64(cut), hole))
 	for _, name := range []string{".debug_info", ".debug_line", ".debug_str", ".debug_abbrev"} {
 		a, _ := got.Section(name)
 		if b, _ := want.Section(name); len(a) == 0 || !bytes.Equal(a, b) {

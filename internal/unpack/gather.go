@@ -89,9 +89,12 @@ func (t *Tree) gather(p *Parcel, file *File, slice Slice, list func(object.Image
 const maxComparisons = 20_000_000
 
 func (t *Tree) countComparisons(from *File, wanted []object.Companion) error {
+	if t.onDisk {
+		return nil
+	}
 	for _, companion := range wanted {
 		namesakes := t.companions.byName[path.Base(recordedPath(&from.Entry, companion))]
-		if !t.onDisk && t.comparisons.Add(int64(len(namesakes))) > maxComparisons {
+		if t.comparisons.Add(int64(len(namesakes))) > maxComparisons {
 			return fmt.Errorf("%w: too many of its files share the name of a companion: upload it in parts", ErrTooLarge)
 		}
 	}
